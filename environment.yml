@@ -1,0 +1,42 @@
+# The same dependencies as pyproject.toml, which a test checks.
+name: tefspan
+channels: [conda-forge]
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  - pip:
+      - accelerate>=1.16
+      - bitsandbytes>=0.50.2
+      - charset-normalizer>=3.4
+      - gguf>=0.17
+      - joblib>=1.4
+      - jupyter-book>=1.0.4,<2
+      - jupyterlab>=4.4
+      - matplotlib>=3.10
+      - noto-cjk-sans-otc>=0.0.1
+      - numpy>=2
+      - openpyxl>=3.1
+      - pandas>=3
+      - papermill>=2.7
+      - peft>=0.22
+      - platformdirs>=4
+      - pooch>=1.9
+      - psutil>=6
+      - pyyaml>=6
+      - requests>=2.32
+      - scikit-learn>=1.6
+      - scipy>=1.15
+      - seaborn>=0.13
+      - sentencex>=1.0.32
+      - sphinx-mathjax-offline>=0.0.2
+      - torch>=2.13
+      - tqdm>=4.66
+      - transformers>=5.27,<6
+      - xlsxwriter>=3.2
+      - build>=1.2
+      - mypy>=1.15
+      - nbval>=0.11
+      - pytest>=8
+      - ruff>=0.11
+      - types-pyyaml>=6
+      - -e .

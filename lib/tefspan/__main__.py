@@ -1,0 +1,5 @@
+"""`python -m tefspan`."""
+
+from tefspan.cli import main
+
+raise SystemExit(main())

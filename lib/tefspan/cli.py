@@ -1,0 +1,80 @@
+"""The `tefspan` command: argument parsing only."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tefspan.errors import InputError
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number, 1 or more, not {text!r}")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tefspan", description="Measure text with a language model.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        # An abbreviation that works today would break when a later flag made it ambiguous.
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    book = command("book", "Execute the notebooks and build the site.")
+    book.add_argument(
+        "--profile", choices=["quick", "cpu", "gpu"], default="quick", help="the size of the runs"
+    )
+    book.add_argument("--only", metavar="CHAPTER", help="execute one chapter, such as tef/fusion")
+    book.add_argument("--plan", action="store_true", help="list the runs and stop")
+    book.add_argument("--dir", type=Path, help="the book's folder; the book is copied there if it is new")
+
+    measure = command("measure", "Label each post on each dimension of a codebook.")
+    measure.add_argument("--codebook", required=True, help="a YAML file, or `mind`")
+    measure.add_argument("--rule", help="tef (default), majority_vote, soft_vote, an ablation, or direct")
+    measure.add_argument("--correction", help="none (default), or descriptions to remove the model's lean")
+
+    train = command("train", "Train a scorer on scored answers.")
+    train.add_argument("--method", help="rim_reindexed (default), rim, rubric_first or ruspan_<alignment>")
+    train.add_argument("--epochs", type=_count, help="passes over the answers")
+    train.add_argument("--hold-out", choices=["answers", "questions"], help="what chooses the best epoch")
+
+    score = command("score", "Score answers with a trained scorer.")
+    score.add_argument("--model", required=True, metavar="DIR", help="the folder that `tefspan train` wrote")
+
+    for job in (measure, train):
+        job.add_argument("--model", help="a Hugging Face name or a folder")
+    for job in (train, score):
+        job.add_argument("--rubrics", required=True, help="a YAML file, or a table with a row per level")
+    for job in (measure, train, score):
+        job.add_argument("file", type=Path, help="a CSV, TSV, xlsx, JSON or JSONL table")
+        job.add_argument("--out", required=True, type=Path, help="a folder" if job is train else "a table")
+        job.add_argument("--device", choices=["cpu", "cuda", "mps"], help="default: the fastest present")
+        job.add_argument(
+            "--precision", choices=["float32", "bfloat16", "float16"], help="default: by hardware"
+        )
+        job.add_argument("--load-in-4bit", action="store_true", help="quantise the model to save memory")
+        job.add_argument("--limit", type=_count, metavar="N", help="use the first N rows only")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 2 bad input, 1 anything else."""
+    given: dict[str, Any] = {k: v for k, v in vars(_parser().parse_args(arguments)).items() if v is not None}
+    from tefspan import jobs
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            return getattr(jobs, given.pop("command"))(**given)
+    except (InputError, OSError) as error:
+        print(f"tefspan: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print(
+            "tefspan: stopped. Measuring and training resume when you run the same command.", file=sys.stderr
+        )
+        return 1

@@ -1,0 +1,1 @@
+"""Users' files, the public data sets and the embedded sample."""

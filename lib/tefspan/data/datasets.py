@@ -1,0 +1,134 @@
+"""The book's data sets, as the tables that `measure` and `train` take."""
+
+import csv
+import tarfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tefspan.data.mappings import read_mapping
+from tefspan.data.rebuilding import json_lines, semeval_questions
+from tefspan.data.registry import fetch
+from tefspan.data.tables import read_table
+from tefspan.errors import InputError, unknown
+from tefspan.storage import digest
+
+SAMPLE = Path(__file__).with_name("sample")
+RUBRICS = Path(__file__).with_name("rubrics")
+_MIND_SIZE = {"en": (2884, 4621), "zh": (5474, 10330)}  # posts and pairs, checked in place of a hash
+
+
+def mind_pairs(path: Path) -> pd.DataFrame:
+    """A row for each (post, dimension) of a MIND-format file, but for those whose labels disagree on the side."""
+    rows = []
+    for post in json_lines(path):
+        sides: dict[str, set[str]] = {}
+        for label in post["labels"]:
+            sides.setdefault(label["dimension"], set()).add(label["side"])
+        rows += [(post["id"], post["text"], name, *side) for name, side in sides.items() if len(side) == 1]
+    return pd.DataFrame(rows, columns=["id", "text", "dimension", "label"])
+
+
+def _mind_release(language: str) -> pd.DataFrame:
+    path = fetch(f"mind/mind_{language}.jsonl")
+    pairs = mind_pairs(path)
+    if (found := (len(json_lines(path)), len(pairs))) != _MIND_SIZE[language]:
+        raise InputError(f"{path}: it has {found} posts and pairs; the release has {_MIND_SIZE[language]}.")
+    return pairs
+
+
+def _imdb(split: str) -> pd.DataFrame:
+    reviews = pd.DataFrame(json_lines(fetch(f"imdb/{split}_sample.jsonl")))
+    labels = reviews.label.map({"pos": "positive", "neg": "negative"})
+    return reviews[["id", "text"]].assign(dimension="opinion", label=labels)
+
+
+def _sample_posts(codebook: str) -> pd.DataFrame:
+    posts = read_table(SAMPLE / "posts.csv", ["text"])
+    return posts.loc[posts.codebook == codebook, ["id", "text", "dimension", "label"]].reset_index(drop=True)
+
+
+# name -> (its codebook, its loader). The IMDB files are already shuffled.
+POSTS: dict[str, tuple[str, Callable[[], pd.DataFrame]]] = {
+    "sample_film": ("film", partial(_sample_posts, "film")),
+    "sample_en": ("mind_en", partial(_sample_posts, "mind_en")),
+    "sample_zh": ("mind_zh", partial(_sample_posts, "mind_zh")),
+    "imdb_train": ("film", partial(_imdb, "train")),
+    "imdb_test": ("film", partial(_imdb, "test")),
+    "mind_en": ("mind_en", partial(_mind_release, "en")),
+    "mind_zh": ("mind_zh", partial(_mind_release, "zh")),
+    "mind_en_sample": ("mind_en", lambda: mind_pairs(fetch("mind/sample_en.jsonl"))),
+    "mind_zh_sample": ("mind_zh", lambda: mind_pairs(fetch("mind/sample_zh.jsonl"))),
+}
+
+
+def load_posts(name: str) -> tuple[pd.DataFrame, str]:
+    """A row for each labelled (post, dimension), with `id`, `text` and `label`; and its codebook's name."""
+    if name not in POSTS:
+        raise unknown("set of posts", name, POSTS)
+    codebook, load = POSTS[name]
+    return load(), codebook
+
+
+def load_answers(name: str) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Answers with `id`, `question_id`, `answer`, `score` and `split` (train, UA or UQ); and their rubrics."""
+    if name == "sample":
+        questions, _ = read_mapping(SAMPLE / "rubrics.yaml", "questions")
+        return read_table(SAMPLE / "answers.csv", ["answer"]).reset_index(drop=True), {"questions": questions}
+    if name not in _FIVE_WAY:
+        raise unknown("set of answers", name, ["sample", *_FIVE_WAY])
+    labels, (written, _) = _FIVE_WAY[name](), read_mapping(RUBRICS / f"{name}.yaml", "questions")
+    corpus = {"beetle": "beetle", "scientsbank": "sciEntsBank"}[name]
+    folders = {
+        "train": "training/3way/{}/",
+        "UA": "test/3way/{}/test-unseen-answers/",
+        "UQ": "test/3way/{}/test-unseen-questions/",
+    }
+    rows, questions = [], {}
+    for split, folder in folders.items():
+        for question in semeval_questions(fetch(f"{name}/semeval-3way.zip"), folder.format(corpus)):
+            key, references = question.attrib["id"], list(question.iter("referenceAnswer"))
+            best = min(references, key=lambda reference: reference.get("category") != "BEST")
+            levels = written.get(key, {"0": "Incorrect", "1": "Partially correct", "2": "Correct"})
+            questions[key] = {
+                "question": question.findtext("questionText"),
+                "solution": best.text,
+                "levels": levels,
+            }
+            for answer in question.iter("studentAnswer"):
+                # The paper's recasting of the 5-way labels, which is not the official 3-way task.
+                level = {"correct": "2", "partially_correct_incomplete": "1"}.get(
+                    labels[answer.attrib["id"]], "0"
+                )
+                rows.append((answer.attrib["id"], key, answer.text or "", level, split))
+    return pd.DataFrame(rows, columns=["id", "question_id", "answer", "score", "split"]), {
+        "questions": questions
+    }
+
+
+def rubric_hash(name: str) -> str:
+    """Changes when a rubric that ships for this set of answers changes."""
+    return digest(
+        read_mapping(SAMPLE / "rubrics.yaml" if name == "sample" else RUBRICS / f"{name}.yaml", "questions")[
+            0
+        ]
+    )
+
+
+def _beetle_labels() -> dict[str, str]:
+    files = ["trainingGold", "testGold-UA", "testGold-UQ"]
+    gold = pd.concat(pd.read_csv(fetch(f"beetle/{file}.txt"), sep="\t") for file in files)
+    return dict(zip(gold.id, gold.accuracy, strict=True))
+
+
+def _scientsbank_labels() -> dict[str, str]:
+    with tarfile.open(fetch("scientsbank/labels_5way.tar.gz")) as archive:
+        files = [archive.extractfile(member) for member in archive if member.isfile()]
+        gold = pd.concat(pd.read_csv(file, sep="\t", dtype=str, quoting=csv.QUOTE_NONE) for file in files)
+    return dict(zip(gold.AnswerId, gold.Score.replace("1.0", "correct"), strict=True))
+
+
+_FIVE_WAY = {"beetle": _beetle_labels, "scientsbank": _scientsbank_labels}

@@ -1,0 +1,1 @@
+"""The shared-prefix engine that both methods run on."""

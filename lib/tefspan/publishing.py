@@ -1,0 +1,126 @@
+"""Execute the chapters through papermill and build the site."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+
+from tefspan.errors import InputError, unknown
+from tefspan.report.records import book_root
+from tefspan.storage import digest, replacing
+
+_PARTS = ("book", "notebooks", "_config.yml", "_toc.yml")
+Run = tuple[str, dict[str, Any]]
+
+
+def build(
+    profile: str = "quick", only: str | None = None, plan: bool = False, dir: Path | None = None
+) -> int:
+    """Do the profile's runs, then refresh the chapters at the quick size so that they draw every record."""
+    root = _find(dir)
+    source = root if (root / "_toc.yml").exists() else _packaged()
+    long_runs = [] if profile == "quick" else read_profile(source, profile, only)
+    refreshes = read_profile(source, "quick", only)
+    if plan:
+        for chapter, parameters in long_runs + refreshes:
+            print(chapter, *(f"{name}={value}" for name, value in parameters.items()))
+        return 0
+    if source != root:
+        _copy(source, root)
+    failed = []
+    for number, (chapter, parameters) in enumerate(long_runs + refreshes):
+        notebook = root / "notebooks" / f"{chapter}.ipynb"
+        kept = root / "_build" / "runs" / f"{chapter}-{digest(parameters)[:8]}.ipynb"
+        print(f"Executing {chapter}", *(f"{name}={value}" for name, value in parameters.items()), flush=True)
+        if not _execute(notebook, kept, parameters):
+            failed.append(kept)
+        elif number >= len(long_runs):
+            _publish(kept, notebook)
+    if failed:
+        print("These runs failed; each notebook shows where:", *failed, sep="\n  ", file=sys.stderr)
+        return 1
+    return _build_site(root)
+
+
+def read_profile(root: Path, profile: str, only: str | None = None) -> list[Run]:
+    """A profile lists, for each chapter, the parameters of each of its runs."""
+    folder = root / "notebooks" / "profiles"
+    chapters = list(yaml.safe_load((folder / "quick.yaml").read_text(encoding="utf-8")))
+    wanted = [name for name in chapters if only in (None, name, Path(name).name)]
+    if not wanted:
+        raise unknown("chapter", only, chapters)
+    runs = yaml.safe_load((folder / f"{profile}.yaml").read_text(encoding="utf-8"))
+    return [(chapter, parameters) for chapter in wanted for parameters in runs.get(chapter, [])]
+
+
+def _find(folder: Path | None) -> Path:
+    try:
+        return (folder or book_root()).resolve()
+    except InputError:
+        return Path("tefspan-book").resolve()
+
+
+def _packaged() -> Path:
+    package = Path(__file__).parent
+    return package / "_source" if (package / "_source").is_dir() else package.parents[1]
+
+
+def _copy(source: Path, root: Path) -> None:
+    if root.is_file() or any((root / part).exists() for part in _PARTS):
+        raise InputError(f"{root}: copying the book here would overwrite other files. Choose another --dir.")
+    root.mkdir(parents=True, exist_ok=True)
+    for part in _PARTS:
+        (shutil.copytree if (source / part).is_dir() else shutil.copy)(source / part, root / part)
+
+
+def _execute(notebook: Path, output: Path, parameters: dict[str, Any]) -> bool:
+    output.parent.mkdir(parents=True, exist_ok=True)
+    # Its own process, so that the kernel starts in the book's folder under this very Python.
+    command = [sys.executable, "-m", "papermill", str(notebook), str(output), "--cwd", str(notebook.parent)]
+    command += [
+        "--no-progress-bar",
+        "--log-level",
+        "ERROR",
+        *(["-y", yaml.safe_dump(parameters)] if parameters else []),
+    ]
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    done = subprocess.run(
+        command, env=os.environ | {"PATH": path}, stderr=subprocess.PIPE, text=True, check=False
+    )
+    if done.returncode:
+        print(*done.stderr.strip().splitlines()[-1:], file=sys.stderr)
+    return done.returncode == 0
+
+
+def _publish(executed: Path, notebook: Path) -> None:
+    """Put the outputs in the chapter, without papermill's times and paths, which differ from run to run."""
+    content = nbformat.read(executed, as_version=4)
+    content.metadata = {"kernelspec": content.metadata.kernelspec, "language_info": {"name": "python"}}
+    content.cells = [
+        cell for cell in content.cells if "injected-parameters" not in cell.metadata.get("tags", [])
+    ]
+    for cell in content.cells:
+        cell.metadata = {k: v for k, v in cell.metadata.items() if v and k not in ("papermill", "execution")}
+    with replacing(notebook) as scratch:
+        nbformat.write(content, scratch)
+
+
+def _build_site(root: Path) -> int:
+    program = "from jupyter_book.cli.main import main; main()"
+    command = [
+        sys.executable,
+        "-c",
+        program,
+        "build",
+        str(root),
+        "--all",
+        "--warningiserror",
+        "--keep-going",
+        "-q",
+    ]
+    return int(subprocess.run(command, check=False).returncode != 0)

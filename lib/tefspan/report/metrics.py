@@ -1,0 +1,60 @@
+"""Scores as percentages, and their bootstrap intervals."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import f1_score
+
+Metric = Callable[[Any, Any], float]
+
+
+def accuracy(gold: ArrayLike, predicted: ArrayLike) -> float:
+    return float(100 * np.mean(np.asarray(gold) == np.asarray(predicted)))
+
+
+def macro_f1(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[Any] | None = None) -> float:
+    """The mean F1 over `labels`; by default over those that occur on either side."""
+    return float(100 * f1_score(gold, predicted, labels=labels, average="macro", zero_division=0))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.1f} ({self.low:.1f} to {self.high:.1f})"
+
+
+def estimate(
+    metric: Metric,
+    gold: ArrayLike,
+    predicted: ArrayLike,
+    minus: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    draws: int = 1000,
+) -> Estimate:
+    """A metric with its percentile bootstrap interval.
+
+    With `minus`, other predictions of the same items, it is the paired difference. Items that share a value
+    of `clusters`, such as the pairs of one post, are drawn together.
+    """
+    sides = [gold, predicted] if minus is None else [gold, predicted, minus]
+    truth, ours, *other = np.unique(np.asarray(sides), return_inverse=True)[1].reshape(len(sides), -1)
+
+    def at(rows: Any) -> float:
+        return metric(truth[rows], ours[rows]) - (metric(truth[rows], other[0][rows]) if other else 0)
+
+    groups = (
+        np.arange(len(truth)) if clusters is None else np.unique(np.asarray(clusters), return_inverse=True)[1]
+    )
+    rng, count = np.random.default_rng(0), groups.max() + 1
+    times = (np.bincount(rng.integers(count, size=count), minlength=count)[groups] for _ in range(draws))
+    low, high = np.percentile([at(np.repeat(np.arange(len(truth)), each)) for each in times], [2.5, 97.5])
+    return Estimate(at(slice(None)), float(low), float(high))

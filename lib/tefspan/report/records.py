@@ -1,0 +1,125 @@
+"""Run records: what was run, on what, and the model's probabilities for each item. They hold no outside text."""
+
+import json
+import platform
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from tefspan.errors import InputError
+from tefspan.storage import digest, replacing
+
+FORMAT = 1
+Record = dict[str, Any]
+_PACKAGES = ("tefspan", "torch", "transformers", "peft", "bitsandbytes", "sentencex")
+
+
+def book_root() -> Path:
+    """The folder, at or above the working one, that holds the book."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "_toc.yml").is_file() and (folder / "notebooks" / "profiles").is_dir():
+            return folder
+    raise InputError("Run this inside the book's folder, the one that holds _toc.yml.")
+
+
+def record_path(kind: str, parameters: Mapping[str, Any]) -> Path:
+    """Where a run's record goes. A run on the embedded sample is no evidence, so it goes to an ignored folder."""
+    folder = "_build/quick" if parameters["dataset"].startswith("sample") else "book/results"
+    name = (
+        f"{parameters['dataset']}-{Path(parameters['model']).name}-{digest(sorted(parameters.items()))[:8]}"
+    )
+    return book_root() / folder / kind / f"{name}.json"
+
+
+def write_record(
+    kind: str,
+    parameters: Mapping[str, Any],
+    model: Mapping[str, str],
+    hashes: Mapping[str, str],
+    items: Sequence[Mapping[str, Any]],
+    **summary: Any,
+) -> Record:
+    """Write a record, an item to a line, and return it as it will be read."""
+    head = {
+        "format": FORMAT,
+        "kind": kind,
+        "parameters": dict(parameters),
+        "model": dict(model),
+        "hashes": dict(hashes),
+        "packages": {name: version(name) for name in _PACKAGES},
+        "hardware": _hardware(parameters.get("device")),
+        "summary": summary,
+    }
+    lines = [f"{json.dumps(key)}: {_compact(value)}" for key, value in head.items()]
+    lines.append('"items": [\n' + ",\n".join(map(_compact, items)) + "\n]")
+    path = record_path(kind, parameters)
+    with replacing(path) as scratch:
+        scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    return read_record(path)
+
+
+def read_record(path: Path) -> Record:
+    try:
+        record = json.loads(path.read_text(encoding="utf-8"))
+        found = record["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: this is not a run record ({error}).") from error
+    if found != FORMAT:
+        raise InputError(f"{path}: it has format {found}, which needs a newer tefspan.")
+    return record
+
+
+def read_records(kind: str) -> list[Record]:
+    """The shipped records of a kind, and any that the reader has added."""
+    return [
+        read_record(path) for path in sorted((book_root() / "book" / "results" / kind).glob("[!.]*.json"))
+    ]
+
+
+def read_published(table: str) -> pd.DataFrame:
+    """One of the papers' own tables. Its figures are the authors', never ours."""
+    return pd.read_csv(book_root() / "book" / "results" / "published" / f"{table}.csv")
+
+
+def scored_answers(record: Record) -> pd.DataFrame:
+    """The items of a RUSPAN record, each with its most probable level as `predicted`."""
+    items = pd.DataFrame(record["items"])
+    return items.assign(predicted=[max(p, key=p.get) for p in items.p])
+
+
+def describe(record: Record) -> str:
+    """Its model, precision and hardware, for a caption."""
+    model, hardware = record["model"], record["hardware"]
+    machine = hardware["gpu"] or f"{hardware['cores']} cores of an {hardware['cpu']} CPU"
+    return f"{Path(model['name']).name}, {model['precision']}, {machine}"
+
+
+def _compact(value: Any) -> str:
+    def plain(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic):
+            return plain(item.tolist())
+        if isinstance(item, Mapping):
+            return {key: plain(each) for key, each in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(each) for each in item]
+        return float(f"{item:.7g}") if isinstance(item, float) else item
+
+    return json.dumps(plain(value), separators=(",", ":"), allow_nan=False)
+
+
+def _hardware(device: str | None) -> dict[str, Any]:
+    import torch
+
+    on_gpu = torch.cuda.is_available() and device in (None, "", "cuda")
+    on_mps = torch.backends.mps.is_available() and device in (None, "", "mps")
+    return {
+        "cpu": torch.cpu.get_capabilities().get("cpu_name") or platform.machine(),
+        "cores": torch.get_num_threads(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+        "gpu": torch.cuda.get_device_name() if on_gpu else "Apple GPU" if on_mps else None,
+    }

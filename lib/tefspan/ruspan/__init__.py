@@ -1,0 +1,1 @@
+"""RUSPAN: score an answer against every level of a rubric in one pass."""

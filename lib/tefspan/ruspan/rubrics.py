@@ -1,0 +1,118 @@
+"""Questions with their rubrics, and the tables of answers to them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tefspan.data.mappings import entries, fields, read_mapping, text_of
+from tefspan.data.tables import Table, column, read_table, refuse_repeats, required, where
+from tefspan.errors import InputError, unknown
+
+RubricSource = Mapping[str, Any] | Table
+
+
+@dataclass(frozen=True)
+class Question:
+    """`levels` maps each level to its rubric, lowest first. A level is a key, never a list position."""
+
+    question: str
+    levels: dict[str, str]
+    solution: str = ""
+    passage: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One row of an answers table. `level` is None where nobody has scored it."""
+
+    question_id: str
+    text: str
+    level: str | None = None
+
+
+def level_key(cell: str) -> str:
+    """One spelling for each number, so that `2`, `2.0` and `2,0` are the same level."""
+    cell = cell.strip()
+    return f"{float(cell.replace(',', '.')):g}" if _is_number(cell) else cell
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?", cell))
+
+
+def in_order(levels: list[str]) -> list[str]:
+    """Numbers from low to high; names as they were listed."""
+    return sorted(levels, key=float) if all(map(_is_number, levels)) else levels
+
+
+def read_rubrics(source: RubricSource) -> dict[str, Question]:
+    """From a YAML or JSON file, a mapping of the same shape, or a table with a row per level."""
+    if isinstance(source, pd.DataFrame) or (
+        not isinstance(source, Mapping) and Path(source).suffix.lower() not in (".yaml", ".yml", ".json")
+    ):
+        questions, name = _from_table(source)
+    else:
+        questions, name = read_mapping(source, "questions")
+    return {key: _question(entry, f"{name}, question {key!r}") for key, entry in questions.items()}
+
+
+def _question(entry: object, place: str) -> Question:
+    given = fields(entry, place, ["question", "levels"], ["solution", "passage"])
+    listed = entries(given.pop("levels"), f"{place}, levels")
+    levels = {level_key(key): text_of(rubric, f"{place}, level {key}") for key, rubric in listed.items()}
+    if len({key.casefold() for key in levels}) < max(2, len(listed)):
+        raise InputError(f"{place}: a rubric needs two or more levels, each named once.")
+    texts = {
+        key: text_of(value, f"{place}, {key}", optional=key != "question") for key, value in given.items()
+    }
+    return Question(levels={key: levels[key] for key in in_order(list(levels))}, **texts)
+
+
+def _from_table(source: Table) -> tuple[dict[str, Any], str]:
+    table = read_table(source, ["question_id", "question", "level", "rubric"])
+    shared = {
+        name: cells
+        for name in ("question", "solution", "passage")
+        if (cells := column(table, name)) is not None
+    }
+    ids, levels, rubrics = (required(table, name).str.strip() for name in ("question_id", "level", "rubric"))
+    questions: dict[str, Any] = {}
+    for i, row in enumerate(table.index):
+        if not (ids.iloc[i] and levels.iloc[i] and rubrics.iloc[i]):
+            raise InputError(f"{where(table, row)}: question_id, level and rubric must all be filled in.")
+        entry = questions.setdefault(ids.iloc[i], {"levels": {}})
+        if (level := level_key(levels.iloc[i])) in entry["levels"]:
+            raise InputError(f"{where(table, row)}: level {level} of question {ids.iloc[i]!r} stands twice.")
+        entry["levels"][level] = rubrics.iloc[i]
+        for name, cells in shared.items():
+            if (text := cells.iloc[i].strip()) and entry.setdefault(name, text) != text:
+                raise InputError(f"{where(table, row)}: the {name} differs from that in an earlier row.")
+    return questions, where(table)
+
+
+def read_answers(source: Table, questions: Mapping[str, Question]) -> tuple[pd.DataFrame, list[Answer]]:
+    """The table, and its rows checked against the rubrics."""
+    table = read_table(source, ["question_id", "answer"])
+    ids, texts, scores = (
+        required(table, "question_id").str.strip(),
+        required(table, "answer"),
+        column(table, "score"),
+    )
+    refuse_repeats(table, within=ids)
+    answers = []
+    for i, (row, key, text) in enumerate(zip(table.index, ids, texts, strict=True)):
+        if key not in questions:
+            raise unknown("question id", key, questions, where(table, row))
+        levels = {level.casefold(): level for level in questions[key].levels}
+        score = "" if scores is None else level_key(scores.iloc[i])
+        if score and score.casefold() not in levels:
+            listed = ", ".join(levels.values())
+            raise InputError(
+                f"{where(table, row)}: the score {score!r} is not a level of {key!r} ({listed})."
+            )
+        answers.append(Answer(key, " ".join(text.split()), levels.get(score.casefold())))
+    return table, answers

@@ -1,0 +1,148 @@
+"""Turn a question, an answer and a rubric into the segments that the engine reads."""
+
+import re
+from dataclasses import dataclass
+
+from tefspan.engine.backbone import Backbone
+from tefspan.engine.loading import TINY, load_backbone
+from tefspan.engine.segments import Pack, Segment
+from tefspan.errors import InputError
+from tefspan.ruspan.rubrics import Question
+from tefspan.storage import digest
+
+Tokens = tuple[int, ...]
+
+# A saved scorer has learnt these exact words and offsets. Changing one needs a new scorer format.
+INSTRUCTIONS = (
+    "Which rubric fits the answer best?",
+    "Pick the level that this answer reaches.",
+    "Match the answer to one of the rubrics.",
+    "Decide which description is true of the answer.",
+    "Grade the answer by the levels above.",
+    "Find the rubric that the student has met.",
+    "Say how far the answer gets on this scale.",
+    "Weigh the answer against each level and choose one.",
+    "Under which rubric does the answer belong?",
+    "Give the answer the level that it earns.",
+)
+ANSWER_OFFSET = 64  # rubric-first: positions kept free for a rubric, whatever the other levels' lengths
+
+_TAG = re.compile(r"<(?=/?(?:passage|question|sample solution|answer|rubric)>)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Serialised:
+    """One answer. `request` holds a segment per level, then in the causal layout the instruction."""
+
+    request: tuple[Segment, ...]
+    shortened: bool
+
+
+def lay_out(layout: str, answer: Segment, rubrics: list[Tokens], instruction: Tokens) -> list[Segment]:
+    """The paper's three layouts. Each segment's last token is one that the head reads."""
+    if layout == "causal":  # each span follows the last and sees it
+        chain = [answer]
+        for tokens in [*rubrics, instruction]:
+            chain.append(chain[-1].then(tokens))
+        return chain[1:]
+    spans, start = [], answer.end
+    for tokens in rubrics:  # RIM: each span sees the context and the answer, but no other span
+        spans.append(answer.then(tokens, start))
+        if layout == "rim":  # without reindexing, the positions run on
+            start += len(tokens)
+    return spans
+
+
+def lay_out_rubric_first(
+    context: Segment, rubrics: list[Segment], answer: Tokens, probes: list[Tokens]
+) -> list[Segment]:
+    """Rubrics and answer see the context alone. A short probe for each level sees both, and is read."""
+    said = context.then(answer, context.end + ANSWER_OFFSET)
+    return [
+        Segment(probe, (context, rubric, said), max(said.end, rubric.end))
+        for rubric, probe in zip(rubrics, probes, strict=True)
+    ]
+
+
+class Serialiser:
+    """Serialises answers to one question, so that they share its segments."""
+
+    def __init__(self, backbone: Backbone, question: Question, layout: str, max_length: int = 2048) -> None:
+        self._backbone, self._layout = backbone, layout
+        bos = backbone.tokenizer.bos_token_id
+        self._opening: Tokens = () if bos is None else (bos,)
+        self._passage = self._content(question.passage)
+        self._tags = {tag: self._tag(tag) for tag in ("passage", "answer")}
+        self._question = self._field("question", question.question) + (
+            self._field("sample solution", question.solution) if question.solution else ()
+        )
+        self._rubrics = [self._field("rubric", rubric) for rubric in question.levels.values()]
+        # A probe names its level by the key and the rubric's last word: probes that are alike learn slowly.
+        self._probes = [
+            self._content(f"{key} {rubric.split()[-1].rstrip('.。')[-16:]}")
+            for key, rubric in question.levels.items()
+        ]
+        self._instructions = [self._encode(f"\n{instruction}") for instruction in INSTRUCTIONS]
+        self._stems: dict[int, tuple[Segment, list[Segment]]] = {}
+        self._max_length = min(max_length, backbone.max_length)
+        rubrics = sum(map(len, self._rubrics)) + max(map(len, self._instructions))
+        tags = sum(
+            len(part)
+            for tag, parts in self._tags.items()
+            for part in parts
+            if self._passage or tag == "answer"
+        )
+        self._room = self._max_length - len(self._opening) - len(self._question) - rubrics - tags
+        if self._room < 1:
+            raise InputError(
+                f"The question {question.question[:40]!r} and its rubric leave no room for an answer "
+                f"in {self._max_length} tokens."
+            )
+
+    def __call__(self, answer: str) -> Serialised:
+        """Over the length limit the passage is cut first, then the answer, and never a rubric."""
+        whole = self._content(answer)
+        said = whole[: self._room]
+        kept = min(len(self._passage), self._room - len(said))
+        context, rubrics = self._stem(kept)
+        tokens = self._tagged("answer", said)
+        if self._layout == "rubric_first":
+            request = lay_out_rubric_first(context, rubrics, tokens, self._probes)
+        else:
+            # Drawn by the answer's hash, so that a score does not depend on the other rows.
+            instruction = self._instructions[int(digest(answer), 16) % len(INSTRUCTIONS)]
+            request = lay_out(self._layout, context.then(tokens), self._rubrics, instruction)
+        return Serialised(tuple(request), shortened=len(said) < len(whole) or kept < len(self._passage))
+
+    def _stem(self, kept: int) -> tuple[Segment, list[Segment]]:
+        if kept not in self._stems:
+            passage = self._tagged("passage", self._passage[:kept]) if kept else ()
+            context = Segment(self._opening + passage + self._question)
+            self._stems[kept] = context, [context.then(rubric) for rubric in self._rubrics]
+        return self._stems[kept]
+
+    def _encode(self, text: str) -> Tokens:
+        return tuple(self._backbone.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def _content(self, text: str) -> Tokens:
+        return self._encode(_TAG.sub("<\u200b", self._backbone.as_text(text)))
+
+    def _tag(self, tag: str) -> tuple[Tokens, Tokens]:
+        # Tags are tokenised apart from the text, so a span's last token is always that of its `>`.
+        return self._encode(f"<{tag}>"), self._encode(f"</{tag}>")
+
+    def _tagged(self, tag: str, content: Tokens) -> Tokens:
+        opening, closing = self._tags.get(tag) or self._tag(tag)
+        return opening + content + closing
+
+    def _field(self, tag: str, text: str) -> Tokens:
+        return self._tagged(tag, self._content(text))
+
+
+def layout_hash(layout: str) -> str:
+    """Changes when a layout's tags, instructions, positions or mask change."""
+    question = Question("Why?", {"0": "No cause.", "1": "A cause is given."}, "Because.", "A passage.")
+    pack = Pack.of(Serialiser(load_backbone(TINY, "cpu", "float32"), question, layout)("It is so.").request)
+    return digest(
+        [pack.tokens, pack.positions, pack.visible().tolist(), INSTRUCTIONS if layout == "causal" else ()]
+    )

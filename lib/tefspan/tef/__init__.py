@@ -1,0 +1,1 @@
+"""TEF: judge a post sentence by sentence, then fuse the judgments."""

@@ -1,0 +1,92 @@
+"""The three prompt styles, in English and Chinese. The wording is ours; the paper's is not reproduced."""
+
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from tefspan.engine.prompt import Prompt
+from tefspan.storage import digest
+from tefspan.tef.codebook import Dimension
+
+STYLES = ("original", "verbose", "minimal")
+
+_WORDS = {
+    "en": {
+        "role": "You are a careful content analyst.",
+        "background": "You have spent years coding public discussion for social research, on many platforms "
+        "and about many events, and you keep your own opinions out of the work.",
+        "task": "Read the text and decide which position it expresses.",
+        "question": "Question: {}",
+        "guidelines": "Guidelines: Go by what the writer holds, not by views that are only quoted or conceded. "
+        "Take irony in the sense that is meant. Do not guess from the topic or from who is writing. "
+        "Where the text is mixed, choose the position that it stresses most.",
+        "word": "Answer with one word: {}.",
+        "letter": "Answer with one letter: {}.",
+        "or": " or ",
+        "text": 'Text: "{}"',
+        "word opening": "The text is",
+        "letter opening": "Answer:",
+    },
+    "zh": {
+        "role": "你是一名细致的内容分析员。",
+        "background": "你多年为社会研究编码各个平台上关于各类事件的公共讨论，工作时不掺入个人看法。",
+        "task": "请阅读文本，判断它表达的是哪一种立场。",
+        "question": "问题：{}",
+        "guidelines": "准则：以作者本人的主张为准，不看仅被引用或让步承认的观点。反语按其本意理解。"
+        "不要凭话题或作者身份猜测。文本立场不一时，选它最强调的一种。",
+        "word": "只用一个词回答：{}。",
+        "letter": "只用一个字母回答：{}。",
+        "or": " 或 ",
+        "text": "文本：“{}”",
+        "word opening": "这段文本是",
+        "letter opening": "答案：",
+    },
+}
+
+
+def options(dimension: Dimension) -> dict[str, str]:
+    """What the model chooses from: the labels, then `neutral` if there is one."""
+    return dimension.labels | ({"neutral": dimension.neutral} if dimension.neutral else {})
+
+
+def letters(dimension: Dimension) -> list[str]:
+    return list(dimension.letters or ascii_uppercase[: len(options(dimension))])
+
+
+def parts(dimension: Dimension, answers: Sequence[str], style: str) -> tuple[str, str, str, str]:
+    """The instruction, the request for an answer, the frame around the text, and the reply's opening."""
+    words, named = _WORDS[dimension.language], list(answers) == list(options(dimension))
+    kind = "word" if named else "letter"
+    positions = [
+        f"{answer}: {text}" if named else f"{answer} ({name}): {text}"
+        for answer, (name, text) in zip(answers, options(dimension).items(), strict=True)
+    ]
+    lines = [words["question"].format(dimension.question), *positions]
+    if style == "original":
+        lines = [f"{words['role']} {words['task']}\n", *lines]
+    elif style == "verbose":
+        lines = [f"{words['role']} {words['background']} {words['task']}\n", *lines, words["guidelines"]]
+    return (
+        "\n".join(lines),
+        words[kind].format(words["or"].join(answers)),
+        words["text"],
+        words[f"{kind} opening"],
+    )
+
+
+def build_prompts(
+    dimension: Dimension, answers: Sequence[str], texts: Sequence[str], style: str
+) -> list[Prompt]:
+    """The text comes last, so that everything before it is read once for all texts."""
+    instruction, request, frame, opening = parts(dimension, answers, style)
+    return [Prompt(f"{instruction}\n{request}\n\n{frame.format(text)}", opening) for text in texts]
+
+
+def prompt_hash(codebook: dict[str, Dimension], style: str) -> str:
+    """Changes when any word that a model is shown changes, other than those of the posts."""
+    return digest(
+        [
+            build_prompts(dimension, answers, ["..."], style)
+            for dimension in codebook.values()
+            for answers in (list(options(dimension)), letters(dimension))
+        ]
+    )
