@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import charset_normalizer
 import pandas as pd
@@ -15,7 +16,7 @@ import pandas as pd
 from tefspan.errors import InputError
 from tefspan.storage import replacing
 
-Table = pd.DataFrame | str | Path
+Table: TypeAlias = pd.DataFrame | str | Path
 Rows = list[tuple[int, list[str]]]
 
 _DELIMITERS = ",;\t|"
@@ -44,16 +45,18 @@ def _decode(data: bytes, path: Path) -> str:
 
 
 def as_cell(value: object) -> str:
-    """A value as a person would type it: nothing for a missing one, and 2 for 2.0."""
+    """A value as a person would type it: nothing for a missing one, 2 for 2.0, and é as one character."""
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False)
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return unicodedata.normalize("NFC", str(value))
 
 
 def _key(name: object) -> str:
-    return "_".join(str(name).casefold().replace("-", " ").split())
+    return "_".join(as_cell(name).casefold().replace("-", " ").split())
 
 
 def column(table: pd.DataFrame, name: str) -> pd.Series | None:
@@ -151,14 +154,13 @@ def _read_delimited(path: Path, needs: Sequence[str]) -> pd.DataFrame:
     text = read_text(path)
     csv.field_size_limit(2**31 - 1)
     head = text[:100_000].splitlines()[: 3 * _HEADER_WITHIN]
-    fits = []
-    for delimiter in _DELIMITERS:
-        lines = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in head)
-        if header := next((cells for cells in lines if _is_header(cells, needs)), None):
-            fits.append((len(header), delimiter))
-    if not fits:
+    headers = (
+        [(len(cells), d) for d in _DELIMITERS if _is_header(cells := _cells(line, d), needs)] for line in head
+    )
+    fits = next(filter(None, headers), None)
+    if fits is None:
         raise _no_header(path, needs)
-    width, delimiter = max(fits, key=lambda fit: fit[0])
+    width, delimiter = max(fits)
     if width == 1:
         delimiter = "\x1f"  # a single column, so a comma belongs to the text
     try:
@@ -171,6 +173,10 @@ def _read_delimited(path: Path, needs: Sequence[str]) -> pd.DataFrame:
     if table is None:
         raise _no_header(path, needs)
     return table
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
 def _split_rows(path: Path, text: str, delimiter: str, quoting: Any) -> Iterator[tuple[int, list[str]]]:

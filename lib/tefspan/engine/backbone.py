@@ -140,7 +140,8 @@ class Backbone:
 
     def _packed_passes(self, requests: Sequence[Request], size: int) -> Iterator[list[Tensor]]:
         carry = not torch.is_grad_enabled()
-        cache, columns = None, {}
+        cache: Any = None
+        columns: dict[Segment, slice] = {}
         for pack in make_packs(requests, size, carry):
             if carry:
                 previous, cache = cache, DynamicCache()

@@ -1,8 +1,10 @@
 """The probability that a model gives each label as its next token."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -32,10 +34,16 @@ def render(backbone: Backbone, prompt: Prompt) -> str:
         tokenize=False,
         add_generation_prompt=True,
         enable_thinking=False,
-        # Some templates write today's date, which would change every prompt overnight.
-        strftime_now=date(2025, 1, 1).strftime,
+        chat_template=_undated(tokenizer.get_chat_template()),
     )
     return turn + opening
+
+
+@lru_cache
+def _undated(template: str) -> str:
+    """Some templates write today's date, which would change every prompt overnight. Fix it."""
+    call = r"""strftime_now\(\s*(['"])(.*?)\1\s*\)"""
+    return re.sub(call, lambda found: repr(date(2025, 1, 1).strftime(found[2])), template)
 
 
 def tokenise(backbone: Backbone, prompts: Sequence[Prompt]) -> list[tuple[int, ...]]:

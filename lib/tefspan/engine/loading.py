@@ -1,6 +1,7 @@
 """Load a causal language model, with the device and precision that the hardware suits."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,8 @@ def load_backbone(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
         )
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)  # advice on a kernel that we do not use
-    transformers.logging.disable_progress_bar()
+    if not sys.stderr.isatty():  # in a notebook or a log, the bars are noise
+        transformers.logging.disable_progress_bar()
     try:
         # The default attention is SDPA, or eager where a model lacks it. Both take a 4D mask.
         model = transformers.AutoModelForCausalLM.from_pretrained(name, **options)

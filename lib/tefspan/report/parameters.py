@@ -1,10 +1,14 @@
 """Check a notebook's parameters, which papermill passes unchecked."""
 
+import warnings
 from typing import Any
 
 from tefspan.errors import InputError, unknown
 
 _CHECKED = "_tefspan_parameters"
+
+# Every chapter imports this module first. They use no widgets, and the warning holds a local path.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 
 def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -12,7 +12,7 @@ from tefspan.data.mappings import entries, fields, read_mapping, text_of
 from tefspan.data.tables import Table, column, read_table, refuse_repeats, required, where
 from tefspan.errors import InputError, unknown
 
-RubricSource = Mapping[str, Any] | Table
+RubricSource: TypeAlias = Mapping[str, Any] | Table
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def level_key(cell: str) -> str:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?", cell))
+    return bool(re.fullmatch(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?", cell))
 
 
 def in_order(levels: list[str]) -> list[str]:

@@ -185,4 +185,4 @@ def _optimizer(network: Network) -> torch.optim.Optimizer:
 def _evaluate(network: Network, answers: Sequence[Answer], questions: Mapping[str, Question]) -> float:
     scored = zip(answers, network.probabilities(answers, questions), strict=True)
     predicted = [list(questions[answer.question_id].levels)[p.argmax()] for answer, (p, _) in scored]
-    return macro_f1([answer.level for answer in answers], predicted)
+    return macro_f1([str(answer.level) for answer in answers], predicted)

@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import pytest
+from tefspan.data.datasets import load_answers
+from tefspan.engine.loading import load_backbone
+from tefspan.engine.tiny import save_tiny_model
+
+REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEFSPAN_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def model_of(tmp_path_factory):
+    def model(family, **config):
+        return (
+            REAL
+            if family == "real"
+            else str(save_tiny_model(tmp_path_factory.mktemp(family), family, **config))
+        )
+
+    return model
+
+
+@pytest.fixture(scope="session")
+def tiny(model_of):
+    return model_of("llama")
+
+
+@pytest.fixture(scope="session", params=["llama", "mistral", "qwen2", "granite", "real"])
+def any_model(request, model_of):
+    return (
+        model_of("granite", logits_scaling=4.0, attention_multiplier=0.1)
+        if request.param == "granite"
+        else model_of(request.param)
+    )
+
+
+@pytest.fixture
+def backbone(tiny):
+    return load_backbone(tiny, "cpu", "float32")
+
+
+@pytest.fixture(scope="session")
+def real():
+    return load_backbone(REAL, "cpu", "float32")
+
+
+@pytest.fixture
+def sample():
+    """A few answers to each question of the embedded sample, and the rubrics."""
+    answers, rubrics = load_answers("sample")
+    return answers.groupby("question_id").head(3), rubrics
+
+
+@pytest.fixture
+def codebook():
+    labels = {"favour": "The writer supports it.", "against": "The writer opposes it."}
+    return {"dimensions": {"stance": {"question": "Does the writer support it?", "labels": labels}}}

@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tefspan import InputError
+from tefspan.data.datasets import rubric_hash
+from tefspan.report import records
+from tefspan.ruspan.methods import METHODS
+from tefspan.ruspan.serialising import layout_hash
+from tefspan.storage import digest
+from tefspan.tef.codebook import built_in, read_codebook
+from tefspan.tef.prompts import prompt_hash
+
+SHIPPED = sorted((Path(__file__).parents[2] / "book" / "results").glob("*/*.json"))
+
+
+def test_only_a_run_on_real_data_counts_as_evidence(tmp_path, monkeypatch):
+    (tmp_path / "notebooks" / "profiles").mkdir(parents=True)
+    (tmp_path / "_toc.yml").touch()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    for dataset in ("sample_film", "imdb_test"):
+        written = records.write_record(
+            "tef", {"dataset": dataset, "model": "a/b"}, {}, {}, [{"p": np.array([1e-9, 0.5])}]
+        )
+    assert records.read_records("tef") == [written] and written["items"] == [{"p": [1e-9, 0.5]}]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "r.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="newer tefspan"):
+        records.read_record(tmp_path / "r.json")
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_no_shipped_record_is_stale(path):
+    record = records.read_record(path)
+    given = record["parameters"]
+    if record["kind"].startswith("ruspan"):
+        both = [layout_hash("rim_reindexed"), layout_hash("rubric_first")]
+        layout = layout_hash(METHODS[given["method"]].layout) if "method" in given else digest(both)
+        expected = {"rubrics": rubric_hash(given["dataset"]), "layout": layout}
+    else:
+        codebook = read_codebook(built_in(record["summary"]["codebook"]))
+        expected = {"prompts": prompt_hash(codebook, given.get("style", "original"))}
+    assert record["hashes"] == expected | {"data": record["hashes"]["data"]}

@@ -1,0 +1,39 @@
+import pandas as pd
+import pytest
+from tefspan import InputError
+from tefspan.ruspan.rubrics import Question, read_answers, read_rubrics
+
+QUESTIONS = {"007": Question("Why?", {"0": "None.", "2": "Some.", "10": "All."}, "So.")}
+
+
+def test_yaml_and_a_table_give_the_same_rubric_lowest_level_first(tmp_path):
+    (tmp_path / "r.yaml").write_text(
+        "questions:\n  007:\n    question: Why?\n    solution: So.\n    levels: {10: All., 0: None., 2.0: Some.}"
+    )
+    (tmp_path / "r.csv").write_text(
+        "Question ID;question;solution;level;rubric\n007;Why?;So.;10;All.\n007;;;0;None.\n007;Why?;;2,0;Some."
+    )
+    for name in ("r.yaml", "r.csv"):
+        found = read_rubrics(tmp_path / name)
+        assert found == QUESTIONS and list(found["007"].levels) == ["0", "2", "10"]
+
+
+def test_a_score_is_read_however_it_was_typed():
+    table = pd.DataFrame({"question_id": "007", "answer": "x", "score": [2, 2.0, "2,0", " 2.00", None, ""]})
+    assert [answer.level for answer in read_answers(table, QUESTIONS)[1]] == ["2"] * 4 + [None] * 2
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("b,7,x,0", "unknown question id '7'"), ("b,007,x,1", "not a level"), ("a,007,x,0", "already in row 2")],
+)
+def test_a_bad_row_is_named(tmp_path, row, cause):
+    (tmp_path / "a.csv").write_text(f"id,question_id,answer,score\na,007,x,0\n\n{row}\n")
+    with pytest.raises(InputError, match=f"a.csv, row 4: .*{cause}"):
+        read_answers(tmp_path / "a.csv", QUESTIONS)
+
+
+@pytest.mark.parametrize("levels", [{0: "Only."}, {"1": "One.", "1.0": "Again.", "2": "Two."}])
+def test_a_rubric_needs_distinct_levels(levels):
+    with pytest.raises(InputError, match="two or more levels, each named once"):
+        read_rubrics({"questions": {"q": {"question": "Why?", "levels": levels}}})

@@ -1,0 +1,115 @@
+import ast
+import re
+import tomllib
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+from tefspan.cli import main
+from tefspan.publishing import read_profile
+from tefspan.report import records
+from tefspan.report.parameters import check_parameters
+from tefspan.ruspan.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+CHAPTERS = sorted(
+    path.relative_to(ROOT / "notebooks").with_suffix("").as_posix()
+    for path in ROOT.glob("notebooks/*/*.ipynb")
+)
+
+
+def code_cells(chapter):
+    return [
+        cell
+        for cell in nbformat.read(ROOT / f"notebooks/{chapter}.ipynb", 4).cells
+        if cell.cell_type == "code"
+    ]
+
+
+def parameters_of(chapter, given):
+    namespace = {}
+    exec(code_cells(chapter)[0].source, namespace)
+    return check_parameters(namespace | given)
+
+
+def test_the_two_lists_of_dependencies_agree():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    python, _, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    assert python == f"python{project['requires-python']}"
+    assert pip["pip"] == [*project["dependencies"], *project["optional-dependencies"]["test"], "-e ."]
+
+
+def test_every_chapter_is_run_and_published():
+    assert sorted(chapter for chapter, _ in read_profile(ROOT, "quick")) == CHAPTERS
+    assert sorted(re.findall(r"notebooks/(\S+)", (ROOT / "_toc.yml").read_text())) == CHAPTERS
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_parameters_are_commented_literals_that_are_checked_and_used(chapter):
+    first, check, *rest = code_cells(chapter)
+    assert "parameters" in first.metadata.tags and "check_parameters(globals())" in check.source
+    read = {n.id for cell in rest for n in ast.walk(ast.parse(cell.source)) if isinstance(n, ast.Name)}
+    for line in ast.parse(first.source).body:
+        assert isinstance(line.value, ast.Constant) and line.target.id in read
+        assert "  # " in first.source.splitlines()[line.lineno - 1]
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_stored_outputs_are_clean_and_figures_have_alt_text(chapter):
+    for cell in code_cells(chapter):
+        assert cell.execution_count
+        for output in cell.outputs:
+            assert output.output_type != "error" and output.get("name") != "stderr"
+            assert "image/png" not in output.get("data", {}) or cell.metadata.mystnb.image.alt
+
+
+@pytest.mark.parametrize("profile", ["cpu", "gpu"])
+def test_profiles_give_parameters_that_the_chapters_take(profile):
+    for chapter, given in read_profile(ROOT, profile):
+        assert given.items() <= parameters_of(chapter, given).items()
+
+
+def test_every_run_of_the_cpu_profile_has_its_record():
+    shipped = [records.read_record(path)["parameters"] for path in ROOT.glob("book/results/*/*.json")]
+    assert all(parameters_of(chapter, given) in shipped for chapter, given in read_profile(ROOT, "cpu"))
+
+
+def test_the_gpu_profile_trains_with_the_papers_settings():
+    paper = {
+        "epochs": 5,
+        "learning_rate": 2e-4,
+        "batch_size": 16,
+        "lora_rank": 64,
+        "lora_alpha": 64,
+        "lora_dropout": 0.1,
+    }
+    assert paper.items() <= vars(Settings()).items()
+    assert all(paper.items() <= given.items() for _, given in read_profile(ROOT, "gpu", "rim"))
+
+
+def test_a_plan_runs_and_copies_nothing(tmp_path, capsys):
+    assert (
+        main(["book", "--profile", "cpu", "--only", "fusion", "--plan", "--dir", str(tmp_path / "new")]) == 0
+    )
+    assert "dataset=imdb_test" in capsys.readouterr().out and not (tmp_path / "new").exists()
+
+
+def test_copying_the_book_overwrites_nothing(tmp_path, capsys):
+    (tmp_path / "notebooks").mkdir()
+    assert main(["book", "--dir", str(tmp_path)]) == 2
+    assert "overwrite" in capsys.readouterr().err
+
+
+def test_a_misspelt_parameter_fails_the_run_and_leaves_the_chapter_alone(tmp_path, capsys):
+    for folder in ("tef", "profiles"):
+        (tmp_path / "notebooks" / folder).mkdir(parents=True)
+    original, copy = (
+        (ROOT / "notebooks/tef/derivation.ipynb").read_bytes(),
+        tmp_path / "notebooks/tef/derivation.ipynb",
+    )
+    copy.write_bytes(original)
+    (tmp_path / "_toc.yml").touch()
+    (tmp_path / "notebooks/profiles/quick.yaml").write_text("tef/derivation: [{sede: 1}]")
+    assert main(["book", "--dir", str(tmp_path)]) == 1
+    assert "Did you mean 'seed'" in capsys.readouterr().err and copy.read_bytes() == original

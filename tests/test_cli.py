@@ -1,0 +1,71 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from tefspan.cli import main
+from tefspan.data.datasets import SAMPLE
+
+POSTS, ANSWERS, RUBRICS = (str(SAMPLE / name) for name in ("posts.csv", "answers.csv", "rubrics.yaml"))
+
+
+def test_measure_labels_a_csv(tiny, tmp_path):
+    assert (
+        main(
+            [
+                "measure",
+                POSTS,
+                "--codebook",
+                "mind",
+                "--model",
+                tiny,
+                "--limit",
+                "2",
+                "--out",
+                str(tmp_path / "o.csv"),
+            ]
+        )
+        == 0
+    )
+    output = pd.read_csv(tmp_path / "o.csv")
+    assert list(output.id) == ["film-1"] * 6 + ["film-2"] * 6 and set(output.prediction) <= {
+        "change",
+        "stability",
+    }
+
+
+def test_train_then_score(tiny, tmp_path):
+    common, scorer = [ANSWERS, "--rubrics", RUBRICS, "--limit", "25"], str(tmp_path / "scorer")
+    assert (
+        main(["train", *common, "--model", tiny, "--out", scorer, "--hold-out", "questions", "--epochs", "1"])
+        == 0
+    )
+    assert main(["score", *common, "--model", scorer, "--out", str(tmp_path / "o.xlsx")]) == 0
+    assert list(pd.read_excel(tmp_path / "o.xlsx").filter(like="p_").sum(axis=1)) == pytest.approx([1] * 25)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["measure", "absent.csv", "--codebook", "mind", "--out", "o.csv"], "absent.csv: No such file"),
+        (["measure", POSTS, "--codebook", "mind", "--out", POSTS], "replace an input"),
+        (["measure", POSTS, "--codebook", "mind", "--out", "o.docx"], "must end in"),
+        (["measure", POSTS, "--codebook", RUBRICS, "--out", "o.csv"], "unknown field 'questions'"),
+        (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--rule", "tfe"], "Did you mean 'tef'"),
+        (["train", POSTS, "--rubrics", RUBRICS, "--out", "scorer"], "no header row"),
+        (
+            ["score", ANSWERS, "--rubrics", RUBRICS, "--model", "absent", "--out", "o.csv"],
+            "cannot read a scorer",
+        ),
+        (["book", "--only", "fusio", "--plan"], "Did you mean 'tef/fusion'"),
+    ],
+)
+def test_a_mistake_prints_a_message_and_exits_with_2(tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(arguments) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_fuse_does_not_load_torch():
+    program = "import sys, tefspan; tefspan.fuse([[0.5, 0.5]]); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
