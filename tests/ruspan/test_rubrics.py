@@ -19,8 +19,10 @@ def test_yaml_and_a_table_give_the_same_rubric_lowest_level_first(tmp_path):
 
 
 def test_a_score_is_read_however_it_was_typed():
-    table = pd.DataFrame({"question_id": "007", "answer": "x", "score": [2, 2.0, "2,0", " 2.00", None, ""]})
-    assert [answer.level for answer in read_answers(table, QUESTIONS)[1]] == ["2"] * 4 + [None] * 2
+    table = pd.DataFrame(
+        {"question_id": "007", "answer": "x", "score": [2, 2.0, "2,0", " 2.00", "2E+00", None, ""]}
+    )
+    assert [answer.level for answer in read_answers(table, QUESTIONS)[1]] == ["2"] * 5 + [None] * 2
 
 
 @pytest.mark.parametrize(
@@ -37,3 +39,11 @@ def test_a_bad_row_is_named(tmp_path, row, cause):
 def test_a_rubric_needs_distinct_levels(levels):
     with pytest.raises(InputError, match="two or more levels, each named once"):
         read_rubrics({"questions": {"q": {"question": "Why?", "levels": levels}}})
+
+
+def test_an_accent_matches_however_it_is_encoded():
+    questions = read_rubrics(
+        {"questions": {"caf\u00e9": {"question": "Why?", "levels": {0: "No.", 1: "Yes."}}}}
+    )
+    table = pd.DataFrame({"question_id": ["cafe\u0301"], "answer": "x"})
+    assert read_answers(table, questions)[1][0].question_id == "caf\u00e9"

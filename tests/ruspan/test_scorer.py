@@ -44,7 +44,10 @@ def test_packed_equals_plain_in_outputs_and_gradients(any_model, method):
         with torch.no_grad():
             outputs = torch.cat([row for rows in made.logits(items, plain) for row in rows])
         backward(made, items, [0, 2, 1], plain)
-        found[plain] = outputs, torch.cat([weight.grad.flatten() for weight in made.weights.values()])
+        found[plain] = (
+            outputs,
+            torch.cat([w.grad.flatten() for w in made.weights.values() if w.requires_grad]),
+        )
         for weight in made.weights.values():
             weight.grad = None
     torch.testing.assert_close(found[False], found[True], atol=1e-4, rtol=0)

@@ -33,7 +33,10 @@ def read_mapping(source: Mapping[str, Any] | str | Path, top: str) -> tuple[dict
             content = yaml.load(text, _TextLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{name}, line {line}: {error.problem}.") from error
+            hint = (
+                " Put quotes around a text that holds ': '." if "mapping values" in str(error.problem) else ""
+            )
+            raise InputError(f"{name}, line {line}: {error.problem}.{hint}") from error
         except yaml.YAMLError as error:
             raise InputError(f"{name}: this is not YAML ({error}).") from error
     return entries(fields(content, name, [top])[top], f"{name}, {top}"), name

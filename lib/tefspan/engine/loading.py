@@ -55,6 +55,8 @@ def load_backbone(
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
     dtype = getattr(torch, precision)
+    if not sys.stderr.isatty():  # in a notebook or a log, the bars are noise
+        transformers.logging.disable_progress_bar()
     if name == TINY:
         folder = cache_dir() / TINY
         name = str(folder if (folder / "tokenizer.json").exists() else save_tiny_model(folder))
@@ -65,8 +67,6 @@ def load_backbone(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
         )
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)  # advice on a kernel that we do not use
-    if not sys.stderr.isatty():  # in a notebook or a log, the bars are noise
-        transformers.logging.disable_progress_bar()
     try:
         # The default attention is SDPA, or eager where a model lacks it. Both take a 4D mask.
         model = transformers.AutoModelForCausalLM.from_pretrained(name, **options)

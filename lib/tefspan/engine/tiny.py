@@ -25,7 +25,6 @@ def save_tiny_model(folder: Path, family: str = "llama", **config: Any) -> Path:
     )
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
     settings = sizes | {"num_key_value_heads": 2, "vocab_size": 272, "initializer_range": 0.1} | config
-    transformers.logging.disable_progress_bar()
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         model = transformers.AutoModelForCausalLM.from_config(

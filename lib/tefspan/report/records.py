@@ -95,7 +95,9 @@ def scored_answers(record: Record) -> pd.DataFrame:
 def describe(record: Record) -> str:
     """Its model, precision and hardware, for a caption."""
     model, hardware = record["model"], record["hardware"]
-    machine = hardware["gpu"] or f"{hardware['cores']} cores of an {hardware['cpu']} CPU"
+    machine = (
+        hardware["gpu"] or f"{hardware['cpu']} CPU, {hardware['cores']} thread{'s' * (hardware['cores'] > 1)}"
+    )
     return f"{Path(model['name']).name}, {model['precision']}, {machine}"
 
 

@@ -39,11 +39,22 @@ class Head(nn.Module):
         self.method = method
         width = ALIGNMENTS[method.alignment](torch.zeros(hidden), torch.zeros(hidden)).shape[-1]
         self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, 1))
+        # The states at a `>` are nearly alike. Less their running mean, what differs is large enough to learn.
+        self.centre = nn.Parameter(torch.zeros(width), requires_grad=False)
+        self._seen: list[Tensor] = []
+        self.eval()
 
     def forward(self, states: Tensor) -> Tensor:
         """(levels, hidden), with z as one more row in the causal layout -> (levels,)."""
         if self.method.layout == "causal":
             r = states[:-1]
             states = ALIGNMENTS[self.method.alignment](states[-1].expand_as(r), r)
+        if self.training:
+            self._seen.append(states.detach().mean(dim=0))
         with torch.autocast(states.device.type, enabled=False):
-            return self.mlp(states).squeeze(-1)
+            return self.mlp(states - self.centre).squeeze(-1)
+
+    def recentre(self, weight: float) -> None:
+        """Move the centre towards the mean of the states seen in training since the last call."""
+        self.centre.lerp_(torch.stack(self._seen).mean(dim=0), weight)
+        self._seen.clear()

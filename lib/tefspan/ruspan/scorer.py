@@ -51,7 +51,11 @@ class Network:
             **{f"adapter.{name}": p for name, p in backbone.model.named_parameters() if p.requires_grad},
             **{f"head.{name}": p for name, p in self.head.named_parameters()},
         }
-        backbone.model.eval()
+        self.set_training(False)
+
+    def set_training(self, training: bool) -> None:
+        self.backbone.model.train(training)
+        self.head.train(training)
 
     def snapshot(self) -> dict[str, Tensor]:
         return {name: weight.detach().to("cpu", copy=True) for name, weight in self.weights.items()}

@@ -36,6 +36,6 @@ class Settings:
 
 
 SMALL_BACKBONE = Settings(
-    epochs=1, learning_rate=1e-3, batch_size=18, group_size=6, lora_rank=16, lora_alpha=32, lora_dropout=0.0
+    epochs=2, learning_rate=4e-4, batch_size=18, group_size=6, lora_rank=16, lora_alpha=32, lora_dropout=0.0
 )
 """For a backbone of under half a billion parameters, which learns little at the paper's rate."""

@@ -147,14 +147,20 @@ def fit(
     ):
         started, tokens = time.monotonic(), backbone.tokens_read
         torch.manual_seed(settings.seed * len(steps) + number)  # so a resumed run draws the same dropout
-        backbone.model.train()
-        loss = backward(network, [items[i] for i in steps[number]], [targets[i] for i in steps[number]])
+        network.set_training(True)
+        batch = [items[i] for i in steps[number]]
+        if number == 0:  # the head's centre starts at the first step's mean
+            with torch.no_grad():
+                list(network.logits(batch))
+            network.head.recentre(1.0)
+        loss = backward(network, batch, [targets[i] for i in steps[number]])
         if not torch.nn.utils.clip_grad_norm_(weights, 1.0).isfinite():
             raise InputError(f"Training diverged at step {number + 1}. Lower learning_rate, or use float32.")
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-        backbone.model.eval()
+        network.head.recentre(0.25)
+        network.set_training(False)
         summary["losses"].append(round(loss, 4))
         summary["seconds"] += time.monotonic() - started
         summary["tokens"] += backbone.tokens_read - tokens
