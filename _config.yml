@@ -1,0 +1,21 @@
+title: tefspan
+author: the tefspan maintainers
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".*", "_build", "dist"]
+execute:
+  execute_notebooks: "off"  # papermill executes them
+bibtex_bibfiles: [book/references.bib]
+html:
+  use_multitoc_numbering: false
+launch_buttons:
+  binderhub_url: ""
+sphinx:
+  extra_extensions: [sphinx.ext.autodoc, sphinx-mathjax-offline]
+  config:
+    bibtex_reference_style: author_year
+    myst_heading_anchors: 2
+    nb_merge_streams: true
+    autodoc_typehints: none
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
