@@ -11,6 +11,3 @@ ruspan/rim:
   - {<<: *beetle, method: rubric_first}
 ruspan/throughput:
   - {dataset: scientsbank, model: HuggingFaceTB/SmolLM2-135M-Instruct, questions: 2, class_size: 30, steps: 1, rounds: 3}
-manual/hardware:
-  - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, experiment: precision, limit: 6}
-  - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, experiment: size, limit: 100}
