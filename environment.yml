@@ -8,6 +8,7 @@ dependencies:
       - accelerate>=1.16
       - bitsandbytes>=0.50.2
       - charset-normalizer>=3.4
+      - datasketch>=2
       - gguf>=0.17
       - joblib>=1.4
       - jupyter-book>=1.0.4,<2
@@ -32,6 +33,7 @@ dependencies:
       - torch>=2.13
       - tqdm>=4.66
       - transformers>=5.27,<6
+      - urllib3>=2
       - xlsxwriter>=3.2
       - build>=1.2
       - mypy>=1.15

@@ -35,7 +35,10 @@ def _parser() -> argparse.ArgumentParser:
     measure = command("measure", "Label each post on each dimension of a codebook.")
     measure.add_argument("--codebook", required=True, help="a YAML file, or `mind`")
     measure.add_argument("--rule", help="tef (default), majority_vote, soft_vote, an ablation, or direct")
-    measure.add_argument("--correction", help="none (default), or descriptions to remove the model's lean")
+    measure.add_argument("--correction", help="for the model's lean: none, descriptions, orders or labels")
+    measure.add_argument(
+        "--base-url", metavar="URL", help="an OpenAI-compatible server; key in TEFSPAN_API_KEY"
+    )
 
     train = command("train", "Train a scorer on scored answers.")
     train.add_argument("--method", help="rim_reindexed (default), rim, rubric_first or ruspan_<alignment>")

@@ -3,9 +3,11 @@ import pytest
 import torch
 from tefspan import InputError
 from tefspan.engine import labels
-from tefspan.engine.labels import answer_tokens, label_mass, label_probabilities, spellings, tokenise
+from tefspan.engine.labels import answer_tokens, label_probabilities, spellings, tokenise
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.prompt import Prompt
+from tefspan.tef.codebook import read_codebook
+from tefspan.tef.judging import Judge
 
 PROMPTS = [
     Prompt(f"Answer C or S. Text: {text}", "Answer:") for text in ["one", "one more", "two", "one", "三"]
@@ -55,7 +57,12 @@ def test_thinking_is_off_and_the_date_is_fixed(backbone):
 
 def test_low_label_mass_warns(backbone):
     with pytest.warns(UserWarning, match="hold only"):
-        assert 0 < label_mass(backbone, PROMPTS, ["C", "S"]) < 0.05
+        assert 0 < Judge(backbone, read_codebook("mind")["Politics"]).label_mass() < 0.05
+
+
+def test_generation_is_greedy_or_seeded(backbone):
+    greedy, first, again, other = (backbone.generate(PROMPTS[0], 12, seed) for seed in (None, 1, 1, 2))
+    assert greedy == backbone.generate(PROMPTS[0], 12) and first == again != other
 
 
 def test_the_cache_is_keyed_on_model_revision_precision_prompt_and_answers(backbone):

@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 from tefspan import InputError, fuse
-from tefspan.tef.fusion import RULES, remove_lean
+from tefspan.tef.corrections import remove_lean
+from tefspan.tef.fusion import RULES
 
 
 def two(*first):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tefspan
-from tefspan.tef import judging
+from tefspan.engine import labels
 from tefspan.tef.fusion import RULES
 
 pytestmark = pytest.mark.filterwarnings("ignore:The answers")
@@ -21,14 +21,14 @@ def judge_by(monkeypatch):
                 -1, len(answers)
             )
 
-        monkeypatch.setattr(judging, "label_probabilities", probabilities)
+        monkeypatch.setattr(labels, "label_probabilities", probabilities)
 
     return install
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_every_row_comes_out_in_order_with_its_sentences_fused(tiny, codebook, rule):
-    result = tefspan.measure(POSTS, codebook, tiny, rule)
+    result = tefspan.measure(POSTS, codebook, tiny, rule, correction="none")
     documents = result.documents
     assert list(documents) == ["id", "Text", "dimension", "prediction", "confidence", "evidence", "flag"]
     assert (list(documents.id), list(documents.flag)) == (["007", "b", "c"], ["", "empty text", ""])
@@ -40,7 +40,7 @@ def test_every_row_comes_out_in_order_with_its_sentences_fused(tiny, codebook, r
 
 
 def test_direct_asks_once_about_the_whole_post(tiny, codebook):
-    result = tefspan.measure(POSTS, codebook, tiny, "direct")
+    result = tefspan.measure(POSTS, codebook, tiny, "direct", correction="none")
     assert list(result.sentences.sentence) == [POSTS.Text[0], POSTS.Text[2]]
     assert result.documents.confidence[0] == pytest.approx(
         result.sentences.loc[0, ["p_favour", "p_against"]].max()
@@ -57,7 +57,7 @@ def test_the_correction_rescues_a_leaning_model(tiny, codebook, judge_by):
             else [0.9, 0.1]
         )
     )
-    assert tefspan.measure(POSTS, codebook, tiny).documents.prediction[2] == "favour"
+    assert tefspan.measure(POSTS, codebook, tiny, correction="none").documents.prediction[2] == "favour"
     corrected = tefspan.measure(POSTS, codebook, tiny, correction="descriptions").documents
     assert (corrected.prediction[2], corrected.evidence[2]) == ("against", "I am against it.")
 
@@ -65,7 +65,7 @@ def test_the_correction_rescues_a_leaning_model(tiny, codebook, judge_by):
 def test_neutral_sentences_give_no_evidence(tiny, codebook, judge_by):
     codebook["dimensions"]["stance"]["neutral"] = "It takes no side."
     judge_by(lambda text: [0.2, 0.5, 0.3] if "against" in text else [0.39, 0.001, 0.609])
-    assert list(tefspan.measure(POSTS, codebook, tiny).documents.prediction) == [
+    assert list(tefspan.measure(POSTS, codebook, tiny, correction="none").documents.prediction) == [
         "not_addressed",
         "",
         "against",
@@ -75,7 +75,9 @@ def test_neutral_sentences_give_no_evidence(tiny, codebook, judge_by):
 def test_one_label_for_nearly_everything_warns(tiny, codebook, judge_by):
     judge_by(lambda text: [0.9, 0.1])
     with pytest.warns(UserWarning, match="100% of the posts came out 'favour'"):
-        tefspan.measure(pd.DataFrame({"text": [f"Post {i}." for i in range(20)]}), codebook, tiny)
+        tefspan.measure(
+            pd.DataFrame({"text": [f"Post {i}." for i in range(20)]}), codebook, tiny, correction="none"
+        )
 
 
 def test_a_placeholder_is_filled_once_from_the_row(tiny, codebook):

@@ -46,6 +46,37 @@ def _imdb(split: str) -> pd.DataFrame:
     return reviews[["id", "text"]].assign(dimension="opinion", label=labels)
 
 
+def _vast(split: str) -> pd.DataFrame:
+    """The items that take a side. A comment comes with several topics, and `id` is its first row."""
+    rows = pd.read_csv(
+        fetch(f"vast/{split}.csv"), usecols=range(3), names=["text", "topic", "label"], header=0
+    )
+    rows["id"] = rows.reset_index().groupby("text")["index"].transform("min").astype(str)
+    rows["label"] = rows.label.map({"FAVOR": "supportive", "AGAINST": "opposed"})
+    return _shuffled(rows.dropna().drop_duplicates().assign(dimension="stance"))
+
+
+def _chnsenticorp() -> pd.DataFrame:
+    """As many positive reviews as there are negative ones."""
+    rows = pd.read_csv(fetch("chnsenticorp/ChnSentiCorp_htl_all.csv")).dropna()
+    labels = rows.label.map({1: "positive", 0: "negative"})
+    rows = pd.DataFrame(
+        {"id": rows.index.astype(str), "text": rows.review, "dimension": "opinion", "label": labels}
+    )
+    rows = _shuffled(rows)
+    return _shuffled(rows.groupby("label").head(rows.label.value_counts().min()))
+
+
+def _mind_development() -> pd.DataFrame:
+    """Every sixth post of the English sample: the only part of MIND on which we try ideas."""
+    pairs = mind_pairs(fetch("mind/sample_en.jsonl"))
+    return pairs[pairs.id.isin(pairs.id.unique()[::6])].reset_index(drop=True)
+
+
+def _shuffled(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sample(frac=1, random_state=0).reset_index(drop=True)
+
+
 def _sample_posts(codebook: str) -> pd.DataFrame:
     posts = read_table(SAMPLE / "posts.csv", ["text"])
     return posts.loc[posts.codebook == codebook, ["id", "text", "dimension", "label"]].reset_index(drop=True)
@@ -58,6 +89,10 @@ POSTS: dict[str, tuple[str, Callable[[], pd.DataFrame]]] = {
     "sample_zh": ("mind_zh", partial(_sample_posts, "mind_zh")),
     "imdb_train": ("film", partial(_imdb, "train")),
     "imdb_test": ("film", partial(_imdb, "test")),
+    "vast_dev": ("stance", partial(_vast, "dev")),
+    "vast_test": ("stance", partial(_vast, "test")),
+    "chnsenticorp": ("hotel_zh", _chnsenticorp),
+    "mind_en_dev": ("mind_en", _mind_development),
     "mind_en": ("mind_en", partial(_mind_release, "en")),
     "mind_zh": ("mind_zh", partial(_mind_release, "zh")),
     "mind_en_sample": ("mind_en", lambda: mind_pairs(fetch("mind/sample_en.jsonl"))),

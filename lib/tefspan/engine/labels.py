@@ -1,7 +1,6 @@
 """The probability that a model gives each label as its next token."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
@@ -146,7 +145,7 @@ def label_probabilities(
 
 @torch.no_grad()
 def label_mass(backbone: Backbone, prompts: Sequence[Prompt], answers: Sequence[str]) -> float:
-    """The mean share of next-token probability that the labels hold. Warns when it is low.
+    """The mean share of next-token probability that the labels hold.
 
     This needs the whole output matrix, so it is for a few prompts only.
     """
@@ -155,8 +154,4 @@ def label_mass(backbone: Backbone, prompts: Sequence[Prompt], answers: Sequence[
     size = backbone.model.get_output_embeddings().weight.shape[0]
     blocks = [next_token_logits(backbone, states, slice(i, i + 8192)) for i in range(0, size, 8192)]
     rows = [token for ids in answer_tokens(backbone, answers) for token in ids]
-    mass = torch.cat(blocks, dim=1).softmax(dim=1)[:, rows].sum(dim=1).mean().item()
-    if mass < 0.05:
-        message = f"The answers {', '.join(answers)} hold only {mass:.1%} of {backbone.name}'s probability."
-        warnings.warn(f"{message} It may not be following the prompt.", stacklevel=2)
-    return mass
+    return torch.cat(blocks, dim=1).softmax(dim=1)[:, rows].sum(dim=1).mean().item()

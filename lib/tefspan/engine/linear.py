@@ -6,7 +6,11 @@ import torch
 from torch import Tensor, nn
 
 # Other linear layers, such as routers and mixers, may have their `weight` read directly.
-_PROJECTIONS = tuple(f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down"))
+_PROJECTIONS = (
+    *(f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")),
+    "shared_mlp.input_linear",
+    "shared_mlp.output_linear",
+)
 
 
 def has_bfloat16() -> bool:

@@ -10,8 +10,8 @@ import transformers
 from transformers.utils import cached_file
 
 from tefspan.engine.attention import BLOCKED
-from tefspan.engine.backbone import Backbone
 from tefspan.engine.linear import freeze, has_bfloat16
+from tefspan.engine.local import Local
 from tefspan.engine.tiny import save_tiny_model
 from tefspan.errors import InputError, unknown
 from tefspan.storage import cache_dir, digest
@@ -45,7 +45,7 @@ def load_backbone(
     load_in_4bit: bool = False,
     revision: str | None = None,
     frozen: bool = True,
-) -> Backbone:
+) -> Local:
     """Load a model from the Hugging Face hub or a folder, and probe its packed path.
 
     Pass `frozen=False` to add adapters; otherwise its linear layers may become inference-only.
@@ -83,7 +83,7 @@ def load_backbone(
         # bitsandbytes would repack the weights for single-token decoding, after which they cannot train.
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False
-    backbone = Backbone(
+    backbone = Local(
         model,
         tokenizer,
         name,

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+TOO_LONG = "too long for the model, in part or whole"
+
 
 @dataclass(frozen=True)
 class Prompt:

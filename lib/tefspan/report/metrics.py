@@ -51,10 +51,20 @@ def estimate(
     def at(rows: Any) -> float:
         return metric(truth[rows], ours[rows]) - (metric(truth[rows], other[0][rows]) if other else 0)
 
-    groups = (
-        np.arange(len(truth)) if clusters is None else np.unique(np.asarray(clusters), return_inverse=True)[1]
-    )
-    rng, count = np.random.default_rng(0), groups.max() + 1
+    return bootstrap(at, np.arange(len(truth)) if clusters is None else clusters, draws)
+
+
+def bootstrap(statistic: Callable[[Any], float], clusters: ArrayLike, draws: int = 1000) -> Estimate:
+    """A function of some row numbers, over all rows, with its interval from resampling whole clusters."""
+    groups = np.unique(np.asarray(clusters), return_inverse=True)[1]
+    rng, count, rows = np.random.default_rng(0), groups.max() + 1, np.arange(len(groups))
     times = (np.bincount(rng.integers(count, size=count), minlength=count)[groups] for _ in range(draws))
-    low, high = np.percentile([at(np.repeat(np.arange(len(truth)), each)) for each in times], [2.5, 97.5])
-    return Estimate(at(slice(None)), float(low), float(high))
+    low, high = np.percentile([statistic(np.repeat(rows, each)) for each in times], [2.5, 97.5])
+    return Estimate(statistic(rows), float(low), float(high))
+
+
+def verdict(gain: Estimate, beats_baseline: bool) -> str:
+    """The book's rule for a claim that `gain` is above zero. The better method must beat the trivial one."""
+    if not beats_baseline or gain.low <= 0 <= gain.high:
+        return "inconclusive"
+    return "holds" if gain.low > 0 else "fails"

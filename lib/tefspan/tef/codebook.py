@@ -37,6 +37,12 @@ class Dimension:
             )
         )
 
+    def reversed(self) -> "Dimension":
+        """With its labels listed last to first. A letter of the codebook's own stays with its label."""
+        count = len(self.labels)
+        letters = self.letters[:count][::-1] + self.letters[count:]
+        return replace(self, labels=dict(reversed(self.labels.items())), letters=letters)
+
     def filled(self, values: Mapping[str, str]) -> "Dimension":
         """With each `{column}` replaced by a post's value."""
 

@@ -41,44 +41,39 @@ def evidence(p: Array) -> Array:
     return information_gain(p)[..., None] * log_odds(p)
 
 
-def remove_lean(p: Array, lean: Array) -> Array:
-    """Divide by `lean`, what the model says of a balanced set of texts, and renormalise. Not in the paper."""
-    corrected = p / lean
-    return corrected / corrected.sum(axis=-1, keepdims=True)
-
-
-def _first_best(scores: Array) -> int:
-    # A tie must not be settled by the order in which floats were added.
-    return int(np.argmax(scores >= scores.max() - 1e-12))
-
-
-def _from_sums(scores: Array) -> Fused:
-    return Fused(_first_best(scores), scores, float(1 / np.exp((scores - scores.max()) / TEMPERATURE).sum()))
-
-
-def _from_shares(shares: Array) -> Fused:
-    return Fused(_first_best(shares), shares, float(shares.max()))
-
-
-def _majority_vote(p: Array) -> Fused:
-    votes = p.argmax(axis=1)
-    shares = np.bincount(votes, minlength=p.shape[1]) / len(votes)
-    return Fused(int(votes[shares[votes].argmax()]), shares, float(shares.max()))  # a tie: the first voted
-
-
-def _weighted_mean(p: Array) -> Fused:
-    weights = information_gain(p)
-    uniform = np.full(p.shape[1], 1 / p.shape[1])
-    return _from_shares(weights @ p / weights.sum() if weights.sum() > 1e-12 else uniform)
-
-
-RULES: dict[str, Callable[[Array], Fused]] = {
-    "tef": lambda p: _from_sums(evidence(p).sum(axis=0)),
-    "majority_vote": _majority_vote,
-    "soft_vote": lambda p: _from_shares(p.mean(axis=0)),
-    "tef_no_entropy": lambda p: _from_sums(log_odds(p).sum(axis=0)),
-    "tef_no_log_odds": _weighted_mean,
+# What each sentence adds to each label's score under each rule: (sentences, labels) -> the same.
+RULES: dict[str, Callable[[Array], Array]] = {
+    "tef": evidence,
+    "majority_vote": lambda p: np.eye(p.shape[1])[p.argmax(axis=1)],
+    "soft_vote": lambda p: p,
+    "tef_no_entropy": log_odds,
+    "tef_no_log_odds": lambda p: information_gain(p)[:, None] * p,
 }
+SUMMED = ("tef", "tef_no_entropy")  # their scores are sums of log-odds; the other rules' are shares
+
+
+def scores_of(p: Array, starts: ArrayLike, rule: str) -> Array:
+    """(sentences of all documents, labels), and each document's first row -> (documents, labels)."""
+    sums = np.add.reduceat(RULES[rule](p), np.asarray(starts))
+    if rule in SUMMED:
+        return sums
+    total = sums.sum(axis=1, keepdims=True)
+    return np.where(total > 1e-12, sums / total.clip(1e-12), 1 / p.shape[1])
+
+
+def fusion_of(rule: str) -> str:
+    """Direct has one judgment for a post, and the mean of one judgment is that judgment."""
+    return "soft_vote" if rule == "direct" else rule
+
+
+def _decide(p: Array, rule: str) -> Fused:
+    [scores] = scores_of(p, [0], rule)
+    best = scores >= scores.max() - 1e-12  # a tie must not be settled by the order in which floats were added
+    order = (
+        p.argmax(axis=1) if rule == "majority_vote" else np.arange(len(best))
+    )  # the first voted, or listed
+    confidence = 1 / np.exp((scores - scores.max()) / TEMPERATURE).sum() if rule in SUMMED else scores.max()
+    return Fused(int(order[best[order].argmax()]), scores, float(confidence))
 
 
 def fuse(probabilities: ArrayLike, rule: str = "tef") -> Fused:
@@ -97,4 +92,4 @@ def fuse(probabilities: ArrayLike, rule: str = "tef") -> Fused:
     if not valid.all():
         row = int(np.argmin(valid))
         raise InputError(f"Row {row} is not a set of probabilities that sums to 1: {p[row].tolist()}.")
-    return RULES[rule](p / p.sum(axis=1, keepdims=True))
+    return _decide(p / p.sum(axis=1, keepdims=True), rule)

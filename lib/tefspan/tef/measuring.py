@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tefspan.data.tables import Table, read_table, refuse_repeats, required, where, with_columns
-from tefspan.engine.labels import render
-from tefspan.engine.loading import load_backbone
+from tefspan.data.tables import Table, column, read_table, refuse_repeats, required, where, with_columns
+from tefspan.engine.backend import open_backend
 from tefspan.errors import InputError, unknown
 from tefspan.tef.codebook import NOT_ADDRESSED, CodebookSource, Dimension, language_of, read_codebook
-from tefspan.tef.fusion import RULES, Array, evidence, fuse, remove_lean
-from tefspan.tef.judging import Judge
+from tefspan.tef.corrections import Fit, fit, geometric_mean, held_out, remove_lean
+from tefspan.tef.fusion import RULES, Array, evidence, fuse, fusion_of
+from tefspan.tef.judging import Judge, judge_all, judge_reversed, leans
 from tefspan.tef.prompts import STYLES, options
 from tefspan.tef.splitting import SPLITTERS, split, tidy
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+CORRECTIONS = ("none", "descriptions", "orders", "labels")
+FEWEST_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -29,24 +31,38 @@ class Measurement:
     sentences: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class _Pair:
+    """A post's position, a dimension's name, that dimension as it is put for this post, and a person's label."""
+
+    post: int
+    name: str
+    dimension: Dimension
+    gold: str
+
+
 def measure(
     table: Table,
     codebook: CodebookSource,
     model: str | Path | None = None,
     rule: str = "tef",
     *,
-    correction: str = "none",
+    correction: str = "descriptions",
     style: str = "original",
     splitter: str = "sentencex",
+    base_url: str | None = None,
     device: str | None = None,
     precision: str | None = None,
     load_in_4bit: bool = False,
     progress: bool = False,
 ) -> Measurement:
-    """Label the `text` of each row on each dimension of `codebook`: a YAML file, a mapping, or "mind"."""
+    """Label the `text` of each row on each dimension of `codebook`: a YAML file, a mapping, or "mind".
+
+    `correction="none"` gives the paper's rule. With `base_url`, `model` names a model on that server.
+    """
     for kind, name, known in [
         ("rule", rule, [*RULES, "direct"]),
-        ("correction", correction, ["none", "descriptions"]),
+        ("correction", correction, list(CORRECTIONS)),
         ("style", style, list(STYLES)),
         ("splitter", splitter, list(SPLITTERS)),
     ]:
@@ -55,54 +71,80 @@ def measure(
     posts = read_table(table, ["text"])
     refuse_repeats(posts)
     texts = list(required(posts, "text"))
-    pairs = _pairs(posts, texts, codebook)
+    pairs = _pairs(posts, texts, codebook, labelled=correction == "labels")
     pieces = [
         ([tidy(text)] if tidy(text) else []) if rule == "direct" else split(text, splitter) for text in texts
     ]
-    backbone = load_backbone(model or DEFAULT_MODEL, device, precision, load_in_4bit)
+    backend = open_backend(
+        model or (None if base_url else DEFAULT_MODEL), base_url, device, precision, load_in_4bit
+    )
 
-    alike: dict[str, list[int]] = {}  # pairs that are asked the very same question share a judge
-    for i, (_, _, dimension) in enumerate(pairs):
-        alike.setdefault(repr(dimension), []).append(i)
-    documents: dict[int, dict[str, Any]] = {}
-    sentences: dict[int, list[dict[str, Any]]] = {}
-    checked = set()
-    for members in alike.values():
-        _, name, dimension = pairs[members[0]]
-        judge = Judge(backbone, dimension, style)
-        if name not in checked:
-            checked.add(name)
-            judge.label_mass()
-        lean = judge.lean() if correction == "descriptions" else np.ones(len(dimension.labels))
-        for i, p in zip(members, judge([pieces[pairs[i][0]] for i in members], progress), strict=True):
-            post, name, _ = pairs[i]
-            verdict, strength = _decide(dimension, pieces[post], p, lean, rule)
-            documents[i] = {"dimension": name} | verdict
-            sentences[i] = [
-                {"post": post, "dimension": name, "sentence": text, "prompt": render(backbone, prompt)}
-                | {"evidence": weight}
-                | {f"p_{option}": share for option, share in zip(options(dimension), row, strict=True)}
-                for text, prompt, weight, row in zip(
-                    pieces[post], judge.prompts(pieces[post]), strength, p, strict=True
-                )
-            ]
-    columns = ["dimension", "prediction", "confidence", "evidence", "flag"]
-    added = pd.DataFrame([documents[i] for i in range(len(pairs))], columns=columns)
+    distinct = {repr(pair.dimension): pair.dimension for pair in pairs}
+    by_question = {key: Judge(backend, dimension, style) for key, dimension in distinct.items()}
+    asked = [(by_question[repr(pair.dimension)], pieces[pair.post]) for pair in pairs]
+    for judge in {pair.name: judge for pair, (judge, _) in zip(pairs, asked, strict=True)}.values():
+        judge.label_mass()
+    lean = dict.fromkeys(by_question.values(), np.ones(1))
+    if correction in ("descriptions", "labels"):
+        lean = dict(zip(lean, leans(list(lean)), strict=True))
+        if not all(np.isfinite(each).all() for each in lean.values()):
+            raise InputError(
+                "The model gave no judgment of a label's description. Use the correction `none`."
+            )
+    judged = judge_all(asked, progress)
+    if correction == "orders":
+        judged = [geometric_mean(both) for both in zip(judged, judge_reversed(asked, progress), strict=True)]
+
+    # A sentence judged neutral gives no evidence, and nor does one that could not be judged.
+    counts = [len(pair.dimension.labels) for pair in pairs]
+    counted = [np.isfinite(p[:, 0]) & (p.argmax(axis=1) < k) for p, k in zip(judged, counts, strict=True)]
+    shares = [
+        remove_lean(p[rows, :k], lean[judge])
+        for p, rows, k, (judge, _) in zip(judged, counted, counts, asked, strict=True)
+    ]
+    fits = _fits(pairs, shares, fusion_of(rule)) if correction == "labels" else {}
+
+    documents, sentences = [], []
+    for i, (pair, (judge, said)) in enumerate(zip(pairs, asked, strict=True)):
+        prompts = judge.prompts(said)
+        shown = prompts + (judge.reversed.prompts(said) if correction == "orders" else [])
+        flags = sorted({backend.flags[p] for p in shown if p in backend.flags}) if said else ["empty text"]
+        verdict: dict[str, Any] = {"prediction": "", "evidence": ""}
+        strength = np.zeros(len(said))
+        if counted[i].any():
+            fused = fits[i](shares[i]) if fits else fuse(shares[i], fusion_of(rule))
+            amounts = evidence(remove_lean(shares[i], fits[i].lean if fits else 1))[:, fused.label]
+            strength[counted[i]] = amounts
+            verdict = {
+                "prediction": list(pair.dimension.labels)[fused.label],
+                "confidence": fused.confidence,
+                "evidence": said[np.flatnonzero(counted[i])[amounts.argmax()]],
+            }
+        elif said and np.isfinite(judged[i]).all():
+            verdict["prediction"] = NOT_ADDRESSED
+        documents.append({"dimension": pair.name, "flag": "; ".join(flags)} | verdict)
+        sentences += [
+            {"post": pair.post, "dimension": pair.name, "sentence": text, "prompt": backend.render(prompt)}
+            | {"evidence": weight}
+            | {f"p_{option}": share for option, share in zip(options(pair.dimension), row, strict=True)}
+            for text, prompt, weight, row in zip(said, prompts, strength, judged[i], strict=True)
+        ]
+    added = pd.DataFrame(documents, columns=["dimension", "prediction", "confidence", "evidence", "flag"])
     _warn_of_one_label(added)
-    judged = [row for i in range(len(pairs)) for row in sentences[i]]
     return Measurement(
-        with_columns(posts.iloc[[post for post, _, _ in pairs]], added),
+        with_columns(posts.iloc[[pair.post for pair in pairs]], added),
         pd.DataFrame(
-            judged, columns=None if judged else ["post", "dimension", "sentence", "prompt", "evidence"]
+            sentences, columns=None if sentences else ["post", "dimension", "sentence", "prompt", "evidence"]
         ),
     )
 
 
-def _pairs(posts: pd.DataFrame, texts: list[str], source: CodebookSource) -> list[tuple[int, str, Dimension]]:
-    """(a post's position, a dimension's name, that dimension as it is put for this post), in output order."""
+def _pairs(posts: pd.DataFrame, texts: list[str], source: CodebookSource, labelled: bool) -> list[_Pair]:
+    """Every post on every dimension, in output order."""
     codebooks = {language: read_codebook(source, language) for language in ("en", "zh")}
     names = {name for dimension in codebooks["en"].values() for name in dimension.placeholders}
     cells = {name: [tidy(cell) for cell in required(posts, name)] for name in names}
+    gold = {name: _gold(posts, name, codebooks["en"]) for name in codebooks["en"]} if labelled else {}
     pairs = []
     for post, text in enumerate(texts):
         values = {name: cells[name][post] for name in names}
@@ -111,32 +153,47 @@ def _pairs(posts: pd.DataFrame, texts: list[str], source: CodebookSource) -> lis
                 f"{where(posts, posts.index[post])}: the codebook needs {empty[0]!r}, which is empty."
             )
         for name, dimension in codebooks[language_of(text)].items():
-            pairs.append((post, name, dimension.filled(values) if names else dimension))
+            asked = dimension.filled(values) if names else dimension
+            pairs.append(_Pair(post, name, asked, gold[name][post] if gold else ""))
     return pairs
 
 
-def _decide(
-    dimension: Dimension, pieces: list[str], p: Array, lean: Array, rule: str
-) -> tuple[dict[str, Any], Array]:
-    """One post's output columns, and each sentence's evidence for its label."""
-    labels, strength = list(dimension.labels), np.zeros(len(pieces))
-    judged = ~np.isnan(p).any(axis=1)
-    flag = "empty text" if not pieces else "" if judged.all() else "too long for the model, in part or whole"
-    relevant = judged & (p.argmax(axis=1) < len(labels))  # a sentence judged neutral gives no evidence
-    if not relevant.any():
-        return {"prediction": "" if flag else NOT_ADDRESSED, "evidence": "", "flag": flag}, strength
-    shares = remove_lean(p[relevant, : len(labels)], lean)
-    fused = fuse(
-        shares, "soft_vote" if rule == "direct" else rule
-    )  # the mean of one judgment is that judgment
-    strength[relevant] = evidence(shares)[:, fused.label]
-    strongest = pieces[np.flatnonzero(relevant)[strength[relevant].argmax()]]
-    return {
-        "prediction": labels[fused.label],
-        "confidence": fused.confidence,
-        "evidence": strongest,
-        "flag": flag,
-    }, strength
+def _gold(posts: pd.DataFrame, name: str, codebook: dict[str, Dimension]) -> list[str]:
+    """People's labels on one dimension, in the codebook's spelling; empty where there is none."""
+    cells = column(posts, f"label_{name}")
+    if cells is None:
+        cells = required(posts, "label" if len(codebook) == 1 else f"label_{name}")
+    labels = codebook[name].labels
+    spelling = {"neutral": NOT_ADDRESSED} | {
+        label.casefold(): label for label in ["", NOT_ADDRESSED, *labels]
+    }
+    gold = []
+    for row, cell in cells.str.strip().items():
+        if cell.casefold() not in spelling:
+            raise unknown("label", cell, [*labels, NOT_ADDRESSED], where(posts, row))
+        gold.append(spelling[cell.casefold()])
+    if (count := sum(label in labels for label in gold)) < FEWEST_LABELS:
+        raise InputError(
+            f"{where(posts)}: a fit needs {FEWEST_LABELS} posts labelled on {name!r}, not {count}."
+        )
+    return gold
+
+
+def _fits(pairs: list[_Pair], shares: list[Array], rule: str) -> dict[int, Fit]:
+    """Each pair's fit. A labelled post gets one that has not seen its label."""
+    fits: dict[int, Fit] = {}
+    for name in dict.fromkeys(pair.name for pair in pairs):
+        members = [i for i, pair in enumerate(pairs) if pair.name == name]
+        labels = list(pairs[members[0]].dimension.labels)
+        known = [i for i in members if pairs[i].gold in labels and len(shares[i])]
+        if len(known) < 2:
+            raise InputError(
+                f"The model found no side in the posts labelled on {name!r}, so nothing can be fitted."
+            )
+        posts, gold = [shares[i] for i in known], [labels.index(pairs[i].gold) for i in known]
+        fits |= dict.fromkeys(members, fit(posts, gold, rule))
+        fits |= zip(known, held_out(posts, gold, rule), strict=True)
+    return fits
 
 
 def _warn_of_one_label(documents: pd.DataFrame) -> None:
@@ -146,6 +203,6 @@ def _warn_of_one_label(documents: pd.DataFrame) -> None:
         if len(predictions) >= 20 and shares.iloc[0] >= 0.95:
             warnings.warn(
                 f"{shares.iloc[0]:.0%} of the posts came out {shares.index[0]!r} on {name!r}. The model may lean to "
-                "that label: check some posts, and compare with the correction `descriptions`.",
+                "that label: label some posts yourself, and use the correction `labels`.",
                 stacklevel=3,
             )

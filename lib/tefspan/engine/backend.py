@@ -1,0 +1,61 @@
+"""What a prompt is put to: a model on this machine, or one behind a server."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tefspan.engine.prompt import Prompt
+from tefspan.errors import InputError
+
+
+class Backend(Protocol):
+    """Its two jobs are `label_probabilities` and `generate`. The rest says how they went."""
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """What a result depends on, besides its prompt."""
+
+    @property
+    def flags(self) -> Mapping[Prompt, str]:
+        """The prompts whose judgment is missing or inexact, and why."""
+
+    @property
+    def tokens_read(self) -> int: ...
+
+    def label_probabilities(
+        self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
+    ) -> NDArray[np.float64]:
+        """(prompts, answers), each row summing to 1; a row of NaN where there is no judgment."""
+
+    def generate(self, prompt: Prompt, max_tokens: int, seed: int | None = None) -> str:
+        """The reply after its opening: greedy, or sampled if there is a `seed`."""
+
+    def label_mass(self, prompts: Sequence[Prompt], answers: Sequence[str]) -> float:
+        """The mean share of next-token probability that the answers hold."""
+
+    def can_answer(self, words: Sequence[str]) -> bool:
+        """Whether each word is known to be one token, and a different one."""
+
+    def render(self, prompt: Prompt) -> str:
+        """The text that the model is given."""
+
+
+def open_backend(
+    model: str | Path | None,
+    base_url: str | None = None,
+    device: str | None = None,
+    precision: str | None = None,
+    load_in_4bit: bool = False,
+) -> Backend:
+    if not base_url:
+        from tefspan.engine.loading import load_backbone
+
+        return load_backbone(model or "", device, precision, load_in_4bit)
+    if device or precision or load_in_4bit:
+        raise InputError("A server chooses its own device and precision: leave those options out.")
+    from tefspan.engine.server import Server
+
+    return Server(base_url, str(model or ""))

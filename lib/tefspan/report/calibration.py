@@ -1,0 +1,36 @@
+"""Whether confidence can be believed. Confidences lie in [0, 1], and `right` says which predictions were."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+
+def reliability(confidence: ArrayLike, right: ArrayLike, bins: int = 10) -> NDArray[np.float64]:
+    """(bins that hold something, 3): mean confidence, accuracy and count, for bins of equal width."""
+    place = (np.ceil(np.asarray(confidence) * bins - 1e-9) - 1).clip(0, bins - 1).astype(int)
+    sure, correct, count = (np.bincount(place, np.asarray(w, float)) for w in (confidence, right, place >= 0))
+    used = count > 0
+    return np.stack([sure[used] / count[used], correct[used] / count[used], count[used]], axis=1)
+
+
+def ece(confidence: ArrayLike, right: ArrayLike) -> float:
+    """Expected calibration error: over 10 bins, the mean of |confidence - accuracy|, weighted by count."""
+    sure, correct, count = reliability(confidence, right).T
+    return float(np.average(abs(sure - correct), weights=count))
+
+
+def overconfidence(confidence: ArrayLike, right: ArrayLike) -> float:
+    """Mean confidence less accuracy."""
+    return float(np.asarray(confidence).mean() - np.asarray(right).mean())
+
+
+def brier(confidence: ArrayLike, right: ArrayLike) -> float:
+    """The mean squared error of the confidence. For two labels it is the usual Brier score."""
+    return float(np.mean((np.asarray(confidence) - np.asarray(right, float)) ** 2))
+
+
+def risk_coverage(confidence: ArrayLike, right: ArrayLike) -> pd.DataFrame:
+    """For each confidence as a threshold: the share of items at or above it, and the error rate among them."""
+    wrong = pd.Series(1 - np.asarray(right, float)).groupby(np.asarray(confidence)).agg(["sum", "size"])
+    kept = wrong[::-1].cumsum()
+    return pd.DataFrame({"coverage": kept["size"] / kept["size"].max(), "risk": kept["sum"] / kept["size"]})

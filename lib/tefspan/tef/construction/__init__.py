@@ -1,0 +1,1 @@
+"""The steps that turn raw posts into a benchmark like MIND."""

@@ -1,0 +1,80 @@
+"""Corrections for a model that leans to one label. None is in the paper, and none changes its rule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from tefspan.tef.fusion import SUMMED, TEMPERATURE, Array, Fused, fuse, scores_of
+
+# The prior of a fit, as standard deviations: of each label's log lean, and of the log temperature.
+LEAN_SPREAD, TEMPERATURE_SPREAD = 0.5, 1.5
+
+
+def remove_lean(p: Array, lean: ArrayLike) -> Array:
+    """Divide by `lean`, what the model says of a balanced set of texts, and renormalise."""
+    corrected = p / np.asarray(lean)
+    return corrected / corrected.sum(axis=-1, keepdims=True)
+
+
+def geometric_mean(judgments: ArrayLike) -> Array:
+    """Over the first axis, renormalised: the mean of the log-odds, in which opposite leans cancel."""
+    mean = np.exp(np.log(np.asarray(judgments).clip(1e-12)).mean(axis=0))
+    return mean / mean.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A lean to remove from each sentence, and a temperature that multiplies the rule's own."""
+
+    rule: str
+    lean: Array
+    temperature: float
+
+    def __call__(self, p: Array) -> Fused:
+        fused = fuse(remove_lean(p, self.lean), self.rule)
+        shares = softmax(_logits(fused.scores, self.rule) / self.temperature)
+        return Fused(fused.label, fused.scores, float(shares[fused.label]))
+
+
+def fit(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> Fit:
+    """The most probable lean and temperature, given some posts' sentence probabilities and their labels."""
+    p, starts = np.vstack(posts), np.cumsum([0, *map(len, posts)])[:-1]
+
+    def unpack(x: Array) -> tuple[Array, float]:
+        return np.append(x[1:], -x[1:].sum()), float(x[0])
+
+    def loss(x: Array) -> float:
+        log_lean, log_temperature = unpack(x)
+        logits = _logits(scores_of(remove_lean(p, softmax(log_lean)), starts, rule), rule)
+        likelihood = log_softmax(logits / np.exp(log_temperature), axis=1)[range(len(posts)), gold].sum()
+        prior = ((log_lean / LEAN_SPREAD) ** 2).sum() + (log_temperature / TEMPERATURE_SPREAD) ** 2
+        return prior / 2 - likelihood
+
+    def search(start: Array) -> Any:  # a vote's scores move in steps, so it takes no gradients
+        simplex = start + np.vstack([np.zeros(len(start)), np.eye(len(start)) / 2])
+        options = {"initial_simplex": simplex, "xatol": 0.01, "fatol": 0.01}
+        return minimize(loss, start, method="Nelder-Mead", options=options)
+
+    # TEF is flat where sentences are unsure, which can strand a search. So one more starts at the mean lean.
+    mean = np.log(geometric_mean(p))
+    guesses = [np.zeros(len(mean)), np.append(0, (mean - mean.mean())[:-1])]
+    log_lean, log_temperature = unpack(min(map(search, guesses), key=lambda found: found.fun).x)
+    return Fit(rule, softmax(log_lean), float(np.exp(log_temperature)))
+
+
+def held_out(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> list[Fit]:
+    """For each post, a fit on the other four fifths, so that its own label remains a fair test."""
+    folds = min(5, len(posts))
+    seen = [[i for i in range(len(posts)) if i % folds != fold] for fold in range(folds)]
+    fits = [fit([posts[i] for i in rows], [gold[i] for i in rows], rule) for rows in seen]
+    return [fits[i % folds] for i in range(len(posts))]
+
+
+def _logits(scores: Array, rule: str) -> Array:
+    # A unanimous vote is not certainty: without a floor, one wrong post would set the temperature.
+    return scores / TEMPERATURE if rule in SUMMED else np.log(scores.clip(0.01))

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from sklearn.calibration import calibration_curve
+from tefspan.report.calibration import brier, ece, overconfidence, reliability, risk_coverage
+from tefspan.report.metrics import Estimate, verdict
+
+
+def test_bins_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    confidence, right = np.append(rng.uniform(0.5, 1, 300), [0.5, 1.0]), rng.random(302) < 0.7
+    correct, sure = calibration_curve(right, confidence, n_bins=10)
+    np.testing.assert_allclose(reliability(confidence, right)[:, :2].T, [sure, correct])
+
+
+def test_errors_in_opposite_directions_cancel_in_the_gap_but_not_in_ece():
+    confidence, right = [0.95, 0.95, 0.55, 0.55], [1, 0, 1, 1]
+    assert (ece(confidence, right), overconfidence(confidence, right)) == pytest.approx((0.45, 0))
+    assert brier(confidence, right) == pytest.approx((0.0025 + 0.9025 + 2 * 0.2025) / 4)
+
+
+def test_equal_confidences_are_covered_together():
+    curve = risk_coverage([1, 0.6, 1, 0.8], [True, False, False, True])
+    np.testing.assert_allclose(curve, [[0.5, 1 / 2], [0.75, 1 / 3], [1, 1 / 2]])
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "beats_baseline", "expected"),
+    [
+        (1, 3, True, "holds"),
+        (-3, -1, True, "fails"),
+        (0, 3, True, "inconclusive"),
+        (1, 3, False, "inconclusive"),
+    ],
+)
+def test_the_verdict_rule(low, high, beats_baseline, expected):
+    assert verdict(Estimate((low + high) / 2, low, high), beats_baseline) == expected
