@@ -10,6 +10,7 @@ dependencies:
       - charset-normalizer>=3.4
       - datasketch>=2
       - gguf>=0.17
+      - jinja2>=3.1
       - joblib>=1.4
       - jupyter-book>=1.0.4,<2
       - jupyterlab>=4.4
@@ -23,6 +24,7 @@ dependencies:
       - platformdirs>=4
       - pooch>=1.9
       - psutil>=6
+      - pyarrow>=18
       - pyyaml>=6
       - requests>=2.32
       - scikit-learn>=1.6
@@ -38,6 +40,7 @@ dependencies:
       - build>=1.2
       - mypy>=1.15
       - nbval>=0.11
+      - ppi-python>=0.2
       - pytest>=8
       - ruff>=0.11
       - types-pyyaml>=6

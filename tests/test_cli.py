@@ -40,7 +40,9 @@ def test_train_then_score(tiny, tmp_path):
         main(["train", *common, "--model", tiny, "--out", scorer, "--hold-out", "questions", "--epochs", "1"])
         == 0
     )
-    assert main(["score", *common, "--model", scorer, "--out", str(tmp_path / "o.xlsx")]) == 0
+    report = ["--report", str(tmp_path / "r.html"), "--target-error", "0.1"]
+    assert main(["score", *common, "--model", scorer, "--out", str(tmp_path / "o.xlsx"), *report]) == 0
+    assert "25 can be compared" in (tmp_path / "r.html").read_text()
     assert list(pd.read_excel(tmp_path / "o.xlsx").filter(like="p_").sum(axis=1)) == pytest.approx([1] * 25)
 
 
@@ -52,6 +54,8 @@ def test_train_then_score(tiny, tmp_path):
         (["measure", POSTS, "--codebook", "mind", "--out", "o.docx"], "must end in"),
         (["measure", POSTS, "--codebook", RUBRICS, "--out", "o.csv"], "unknown field 'questions'"),
         (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--rule", "tfe"], "Did you mean 'tef'"),
+        (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--group", "id"], "add --report"),
+        (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--report", "r.pdf"], "end in .html"),
         (["train", POSTS, "--rubrics", RUBRICS, "--out", "scorer"], "no header row"),
         (
             ["score", ANSWERS, "--rubrics", RUBRICS, "--model", "absent", "--out", "o.csv"],

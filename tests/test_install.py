@@ -35,8 +35,8 @@ def test_an_installed_package_builds_the_book_and_labels_a_csv(root, tmp_path, r
     run(tefspan, "measure", "posts.csv", "--codebook", "mind", "--model", model, "--out", "labels.csv")
     assert pd.read_csv(tmp_path / "labels.csv").prediction.isin(["change", "stability"]).sum() == 6
 
-    run(tefspan, "book", "--dir", "copy")
-    assert len(list(tmp_path.glob("copy/_build/runs/*/*.ipynb"))) == len(
-        list(root.glob("notebooks/*/*.ipynb"))
-    )
+    # Both routes ship the same chapters, so one executes them all. Each builds the whole site.
+    run(tefspan, "book", "--dir", "copy", *(["--only", "fusion"] if route == "wheel" else []))
+    executed = len(list(tmp_path.glob("copy/_build/runs/*/*.ipynb")))
+    assert executed == (1 if route == "wheel" else len(list(root.glob("notebooks/*/*.ipynb"))))
     assert "IMDB test reviews" in (tmp_path / "copy/_build/html/notebooks/tef/fusion.html").read_text()

@@ -1,6 +1,7 @@
 """The `tefspan` command: argument parsing only."""
 
 import argparse
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +15,19 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number, 1 or more, not {text!r}")
     return int(text)
+
+
+def _rate(text: str) -> float:
+    if not re.fullmatch(r"0?\.\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.1, not {text!r}")
+    return float(text)
+
+
+def _column(text: str) -> tuple[str, str]:
+    name, _, header = text.partition("=")
+    if not (name.strip() and header.strip()):
+        raise argparse.ArgumentTypeError(f"expected NAME=HEADER, such as text=Body, not {text!r}")
+    return name, header
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -39,6 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     measure.add_argument(
         "--base-url", metavar="URL", help="an OpenAI-compatible server; key in TEFSPAN_API_KEY"
     )
+    measure.add_argument("--time", metavar="COL", help="a column of dates, for the report's shares over time")
 
     train = command("train", "Train a scorer on scored answers.")
     train.add_argument("--method", help="rim_reindexed (default), rim, rubric_first or ruspan_<alignment>")
@@ -47,13 +62,23 @@ def _parser() -> argparse.ArgumentParser:
 
     score = command("score", "Score answers with a trained scorer.")
     score.add_argument("--model", required=True, metavar="DIR", help="the folder that `tefspan train` wrote")
+    score.add_argument("--second-score", metavar="COL", help="a second rater's column, for the report")
+    score.add_argument(
+        "--target-error", type=_rate, metavar="RATE", help="flag the answers that a person must score"
+    )
 
+    for job in (measure, score):
+        job.add_argument("--report", type=Path, metavar="FILE.html", help="also write a report")
+        job.add_argument("--group", metavar="COL", help="a column to break the report down by")
     for job in (measure, train):
         job.add_argument("--model", help="a Hugging Face name or a folder")
     for job in (train, score):
         job.add_argument("--rubrics", required=True, help="a YAML file, or a table with a row per level")
     for job in (measure, train, score):
-        job.add_argument("file", type=Path, help="a CSV, TSV, xlsx, JSON or JSONL table")
+        job.add_argument("file", type=Path, help="a CSV, TSV, xlsx, JSON, JSONL or Parquet table")
+        job.add_argument(
+            "--column", action="append", type=_column, metavar="NAME=HEADER", help="such as text=Body"
+        )
         job.add_argument("--out", required=True, type=Path, help="a folder" if job is train else "a table")
         job.add_argument("--device", choices=["cpu", "cuda", "mps"], help="default: the fastest present")
         job.add_argument(

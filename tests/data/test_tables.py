@@ -29,7 +29,7 @@ def test_chinese_in_gb18030(tmp_path):
     assert cells(read_table(tmp_path / "t.csv", ["text"])) == [["1", "房间很干净，服务也很好。"]]
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"])
 def test_what_is_written_reads_back(tmp_path, suffix):
     write_table(pd.DataFrame(ROWS, columns=["id", "text"]), tmp_path / f"t{suffix}")
     assert cells(read_table(tmp_path / f"t{suffix}", ["text"])) == ROWS
@@ -41,6 +41,25 @@ def test_json_keeps_unusual_line_ends_and_large_ids(tmp_path):
         "\n".join(json.dumps(i, ensure_ascii=False) for i in items), encoding="utf-8"
     )
     assert cells(read_table(tmp_path / "t.jsonl", ["text"])) == [[str(2**62 + 1), "a\x85b"], ["", ""]]
+
+
+def test_parquet_keeps_large_ids_beside_a_gap(tmp_path):
+    pd.DataFrame({"id": pd.array([2**62 + 1, None]), "text": ["a", None]}, [5, 9]).to_parquet(
+        tmp_path / "t.parquet"
+    )
+    table = read_table(tmp_path / "t.parquet", ["text"])
+    assert cells(table) == [[str(2**62 + 1), "a"], ["", ""]] and list(table) == ["id", "text"]
+    (tmp_path / "t.parquet").write_text("text\na")
+    with pytest.raises(InputError, match="as a Parquet file"):
+        read_table(tmp_path / "t.parquet", ["text"])
+
+
+def test_columns_may_have_other_names(tmp_path):
+    (tmp_path / "t.csv").write_text("Survey\nNr;Body;text\n7;Yes, it is;other\n")
+    table = read_table(tmp_path / "t.csv", ["text"], {"Text": "body", "id": "Nr"})
+    assert cells(table) == [["7", "Yes, it is"]] and list(table) == ["Nr", "Body", "text"]
+    with pytest.raises(InputError, match="no column 'No'"):
+        read_table(tmp_path / "t.csv", ["text"], {"id": "No"})
 
 
 def test_a_single_column_keeps_its_commas(tmp_path):

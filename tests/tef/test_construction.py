@@ -170,7 +170,12 @@ def saying(view, number):
 def test_the_agents_keep_only_verified_posts_and_leave_the_test_split_alone(tiny, tmp_path):
     posts = read_raw(pd.DataFrame({"text": [saying("hmm Revolutionism", i) for i in (0, 1)]}))
     posts = posts.assign(**vars(ORIENTATIONS["Revolutionism"]), labelled_by="people", split=["test", "train"])
-    assert [name for _, name in thin(posts[1:], 4)] == ["Reformism", "Globalism", "Isolationism", "Revolutionism"]
+    assert [name for _, name in thin(posts[1:], 4)] == [
+        "Reformism",
+        "Globalism",
+        "Isolationism",
+        "Revolutionism",
+    ]
     agents = Agents(
         saying("Reformism @someone", 2),
         saying("Isolationism", 3),  # asked for Globalism: wrongly labelled

@@ -53,12 +53,15 @@ def test_both_orders_cancel_a_lean_to_the_first_choice(tiny, codebook, monkeypat
 
 def test_labels_fit_the_lean_and_no_post_is_fitted_on_its_own_label(tiny, codebook, monkeypatch):
     def judged(backbone, prompts, answers, progress):
-        p = [0.95 if "Yes" in x.request else 0.7 if "Meh" in x.request else 0.5 for x in prompts]
+        p = [0.9 if "Yes" in x.request else 0.6 if "Meh" in x.request else 0.5 for x in prompts]
         return np.array([[x, 1 - x] for x in p])
 
     monkeypatch.setattr(labels, "label_probabilities", judged)
     posts = pd.DataFrame(
-        {"text": ["Yes. " * 5, "Meh. " * 5] * 16, "Label": ["Favour", "against"] * 15 + ["", ""]}
+        {
+            "text": ["Yes, do it. " * 9, "Meh, why not. " * 9] * 16,
+            "Label": ["Favour", "against"] * 15 + ["", ""],
+        }
     )
     before = tefspan.measure(posts, codebook, tiny, correction="labels").documents
     assert list(before.prediction) == ["favour", "against"] * 16

@@ -6,12 +6,13 @@ import json
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import charset_normalizer
 import pandas as pd
+import pyarrow.parquet
 
 from tefspan.errors import InputError
 from tefspan.storage import replacing
@@ -21,7 +22,7 @@ Rows = list[tuple[int, list[str]]]
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
-_OUTPUTS = (".csv", ".tsv", ".xlsx", ".jsonl")
+_OUTPUTS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
 def read_text(path: Path) -> str:
@@ -47,7 +48,7 @@ def _decode(data: bytes, path: Path) -> str:
 def as_cell(value: object) -> str:
     """A value as a person would type it: nothing for a missing one, 2 for 2.0, and é as one character."""
     if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=False, default=str)
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float) and value.is_integer():
@@ -61,6 +62,7 @@ def _key(name: object) -> str:
 
 def column(table: pd.DataFrame, name: str) -> pd.Series | None:
     """The column of this name in any letter case, as text; None if the table lacks it."""
+    name = table.attrs.get("columns", {}).get(_key(name), name)
     found = [i for i, header in enumerate(table.columns) if _key(header) == _key(name)]
     if len(found) > 1:
         raise InputError(f"{where(table)}: more than one column is called {name!r}.")
@@ -106,15 +108,29 @@ def with_columns(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def read_table(source: Table, needs: Sequence[str]) -> pd.DataFrame:
-    """A data frame as it is, or a CSV, TSV, xlsx, JSON or JSONL file. It must have the columns `needs`."""
+def read_table(source: Table, needs: Sequence[str], columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """A data frame as it is, or a CSV, TSV, xlsx, JSON, JSONL or Parquet file. It must have the columns `needs`.
+
+    `columns` gives a file's own headers for our names, such as {"text": "Body"}. The headers are kept.
+    """
+    own = {_key(name): header for name, header in (columns or {}).items()}
     if isinstance(source, pd.DataFrame):
         table = source
     else:
         path = Path(source)
-        reader = {".xlsx": _read_workbook, ".json": _read_json, ".jsonl": _read_json}
-        table = reader.get(path.suffix.lower(), _read_delimited)(path, needs)
+        reader = {
+            ".xlsx": _read_workbook,
+            ".json": _read_json,
+            ".jsonl": _read_json,
+            ".parquet": _read_parquet,
+        }
+        table = reader.get(path.suffix.lower(), _read_delimited)(
+            path, [own.get(name, name) for name in needs]
+        )
         table.attrs["source"] = str(path)
+        for header in own.values():
+            required(table, header)
+        table.attrs["columns"] = own
     if not len(table):
         raise InputError(f"{where(table)}: there are no rows of data.")
     for name in needs:
@@ -228,10 +244,21 @@ def _read_json(path: Path, needs: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(cells, index=list(items), dtype=object).fillna("")
 
 
-def check_output(path: Path, *inputs: str | Path) -> None:
+def _read_parquet(path: Path, needs: Sequence[str]) -> pd.DataFrame:
+    try:
+        stored = pyarrow.parquet.read_table(path)
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(f"{path}: cannot read this as a Parquet file ({type(error).__name__}).") from error
+    # Cell by cell, since pandas would turn whole numbers with a gap among them into rounded floats.
+    names = [name for name in stored.column_names if not name.startswith("__index_level_")]
+    cells = {name: [as_cell(value) for value in stored[name].to_pylist()] for name in names}
+    return pd.DataFrame(cells, index=range(1, len(stored) + 1), dtype=object)
+
+
+def check_output(path: Path, *inputs: str | Path, suffixes: Sequence[str] = _OUTPUTS) -> None:
     """Refuse an output that could not be written, before any work is done for it."""
-    if path.suffix.lower() not in _OUTPUTS:
-        raise InputError(f"{path}: the output must end in one of {', '.join(_OUTPUTS)}.")
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the output must end in {' or '.join(suffixes)}.")
     if path.is_dir() or any(parent.is_file() for parent in path.parents):
         raise InputError(f"{path}: a file cannot be written here.")
     if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
@@ -244,6 +271,10 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as scratch:
         if suffix == ".jsonl":
             table.to_json(scratch, orient="records", lines=True, force_ascii=False)
+        elif suffix == ".parquet":
+            if table.columns.has_duplicates:
+                raise InputError(f"{path}: Parquet cannot hold two columns of one name. Write .csv instead.")
+            table.to_parquet(scratch, index=False)
         elif suffix == ".xlsx":
             if (table.map(lambda cell: isinstance(cell, str) and len(cell) > 32767)).any(axis=None):
                 raise InputError(

@@ -21,7 +21,7 @@ class Local(Backbone):
         self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
     ) -> NDArray[np.float64]:
         judged = labels.label_probabilities(self, prompts, answers, progress=progress)
-        self.flags |= {prompts[i]: TOO_LONG for i in np.flatnonzero(np.isnan(judged[:, 0]))}
+        self.flags |= {prompt: TOO_LONG for prompt, p in zip(prompts, judged, strict=True) if np.isnan(p[0])}
         return judged
 
     def generate(self, prompt: Prompt, max_tokens: int, seed: int | None = None) -> str:

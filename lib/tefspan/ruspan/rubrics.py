@@ -1,7 +1,7 @@
 """Questions with their rubrics, and the tables of answers to them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -97,22 +97,38 @@ def _from_table(source: Table) -> tuple[dict[str, Any], str]:
 def read_answers(source: Table, questions: Mapping[str, Question]) -> tuple[pd.DataFrame, list[Answer]]:
     """The table, and its rows checked against the rubrics."""
     table = read_table(source, ["question_id", "answer"])
-    ids, texts, scores = (
-        required(table, "question_id").str.strip(),
-        required(table, "answer"),
-        column(table, "score"),
-    )
+    ids, texts = required(table, "question_id").str.strip(), required(table, "answer")
     refuse_repeats(table, within=ids)
-    answers = []
-    for i, (row, key, text) in enumerate(zip(table.index, ids, texts, strict=True)):
+    for row, key in ids.items():
         if key not in questions:
             raise unknown("question id", key, questions, where(table, row))
+    scores = column(table, "score")
+    levels = [None] * len(table) if scores is None else read_levels(table, scores, list(ids), questions)
+    return table, [
+        Answer(key, " ".join(text.split()), level)
+        for key, text, level in zip(ids, texts, levels, strict=True)
+    ]
+
+
+def read_levels(
+    table: pd.DataFrame, scores: pd.Series, ids: Sequence[str], questions: Mapping[str, Question]
+) -> Sequence[str | None]:
+    """A column of scores as the rubrics spell their levels, and None for an empty cell."""
+    found = []
+    for row, key, score in zip(table.index, ids, map(level_key, scores), strict=True):
         levels = {level.casefold(): level for level in questions[key].levels}
-        score = "" if scores is None else level_key(scores.iloc[i])
         if score and score.casefold() not in levels:
             listed = ", ".join(levels.values())
             raise InputError(
                 f"{where(table, row)}: the score {score!r} is not a level of {key!r} ({listed})."
             )
-        answers.append(Answer(key, " ".join(text.split()), levels.get(score.casefold())))
-    return table, answers
+        found.append(levels.get(score.casefold()))
+    return found
+
+
+def level_values(question: Question) -> list[float]:
+    """The levels as numbers: their own, or for names their places."""
+    keys = list(question.levels)
+    return (
+        [float(key) for key in keys] if all(map(_is_number, keys)) else [float(i) for i in range(len(keys))]
+    )

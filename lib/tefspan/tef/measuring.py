@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tefspan.data.tables import Table, column, read_table, refuse_repeats, required, where, with_columns
+from tefspan.data.tables import Table, read_table, refuse_repeats, required, where, with_columns
 from tefspan.engine.backend import open_backend
 from tefspan.errors import InputError, unknown
 from tefspan.tef.codebook import NOT_ADDRESSED, CodebookSource, Dimension, language_of, read_codebook
 from tefspan.tef.corrections import Fit, fit, geometric_mean, held_out, remove_lean
 from tefspan.tef.fusion import RULES, Array, evidence, fuse, fusion_of
 from tefspan.tef.judging import Judge, judge_all, judge_reversed, leans
+from tefspan.tef.labelled import FEWEST_LABELS, beats_commonest, read_labels
 from tefspan.tef.prompts import STYLES, options
 from tefspan.tef.splitting import SPLITTERS, split, tidy
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CORRECTIONS = ("none", "descriptions", "orders", "labels")
-FEWEST_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def measure(
     posts = read_table(table, ["text"])
     refuse_repeats(posts)
     texts = list(required(posts, "text"))
-    pairs = _pairs(posts, texts, codebook, labelled=correction == "labels")
+    pairs = _pairs(posts, texts, codebook, fitting=correction == "labels")
     pieces = [
         ([tidy(text)] if tidy(text) else []) if rule == "direct" else split(text, splitter) for text in texts
     ]
@@ -130,7 +130,7 @@ def measure(
             for text, prompt, weight, row in zip(said, prompts, strength, judged[i], strict=True)
         ]
     added = pd.DataFrame(documents, columns=["dimension", "prediction", "confidence", "evidence", "flag"])
-    _warn_of_one_label(added)
+    _warn(added.assign(gold=[pair.gold for pair in pairs]))
     return Measurement(
         with_columns(posts.iloc[[pair.post for pair in pairs]], added),
         pd.DataFrame(
@@ -139,12 +139,12 @@ def measure(
     )
 
 
-def _pairs(posts: pd.DataFrame, texts: list[str], source: CodebookSource, labelled: bool) -> list[_Pair]:
+def _pairs(posts: pd.DataFrame, texts: list[str], source: CodebookSource, fitting: bool) -> list[_Pair]:
     """Every post on every dimension, in output order."""
     codebooks = {language: read_codebook(source, language) for language in ("en", "zh")}
     names = {name for dimension in codebooks["en"].values() for name in dimension.placeholders}
     cells = {name: [tidy(cell) for cell in required(posts, name)] for name in names}
-    gold = {name: _gold(posts, name, codebooks["en"]) for name in codebooks["en"]} if labelled else {}
+    gold = _gold(posts, codebooks["en"], fitting)
     pairs = []
     for post, text in enumerate(texts):
         values = {name: cells[name][post] for name in names}
@@ -158,24 +158,19 @@ def _pairs(posts: pd.DataFrame, texts: list[str], source: CodebookSource, labell
     return pairs
 
 
-def _gold(posts: pd.DataFrame, name: str, codebook: dict[str, Dimension]) -> list[str]:
-    """People's labels on one dimension, in the codebook's spelling; empty where there is none."""
-    cells = column(posts, f"label_{name}")
-    if cells is None:
-        cells = required(posts, "label" if len(codebook) == 1 else f"label_{name}")
-    labels = codebook[name].labels
-    spelling = {"neutral": NOT_ADDRESSED} | {
-        label.casefold(): label for label in ["", NOT_ADDRESSED, *labels]
-    }
-    gold = []
-    for row, cell in cells.str.strip().items():
-        if cell.casefold() not in spelling:
-            raise unknown("label", cell, [*labels, NOT_ADDRESSED], where(posts, row))
-        gold.append(spelling[cell.casefold()])
-    if (count := sum(label in labels for label in gold)) < FEWEST_LABELS:
-        raise InputError(
-            f"{where(posts)}: a fit needs {FEWEST_LABELS} posts labelled on {name!r}, not {count}."
-        )
+def _gold(posts: pd.DataFrame, codebook: dict[str, Dimension], fitting: bool) -> dict[str, list[str]]:
+    try:
+        gold = read_labels(posts, codebook)
+    except InputError as error:
+        if fitting:
+            raise
+        warnings.warn(f"{error} The labels are not used.", stacklevel=4)  # the column may mean something else
+        return {}
+    for name, labels in gold.items():
+        if fitting and (count := sum(label in codebook[name].labels for label in labels)) < FEWEST_LABELS:
+            raise InputError(
+                f"{where(posts)}: a fit needs {FEWEST_LABELS} posts with a `label_{name}`, not {count}."
+            )
     return gold
 
 
@@ -196,13 +191,18 @@ def _fits(pairs: list[_Pair], shares: list[Array], rule: str) -> dict[int, Fit]:
     return fits
 
 
-def _warn_of_one_label(documents: pd.DataFrame) -> None:
-    labelled = documents[~documents.prediction.isin(["", NOT_ADDRESSED])]
-    for name, predictions in labelled.groupby("dimension").prediction:
+def _warn(documents: pd.DataFrame) -> None:
+    for name, part in documents.groupby("dimension"):
+        predictions = part.prediction[~part.prediction.isin(["", NOT_ADDRESSED])]
         shares = predictions.value_counts(normalize=True)
         if len(predictions) >= 20 and shares.iloc[0] >= 0.95:
             warnings.warn(
                 f"{shares.iloc[0]:.0%} of the posts came out {shares.index[0]!r} on {name!r}. The model may lean to "
                 "that label: label some posts yourself, and use the correction `labels`.",
                 stacklevel=3,
+            )
+        known = part[(part.gold != "") & (part.prediction != "")]
+        if len(known) >= FEWEST_LABELS and not beats_commonest(known.gold, known.prediction):
+            warnings.warn(
+                f"On the labelled rows, {name!r} does no better than its commonest label.", stacklevel=3
             )

@@ -1,0 +1,34 @@
+"""The labels that people have given to some rows of a posts table."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from tefspan.data.tables import column, where
+from tefspan.errors import unknown
+from tefspan.tef.codebook import NOT_ADDRESSED, Dimension
+
+FEWEST_LABELS = 10  # with fewer, nothing is fitted, checked or corrected
+
+
+def read_labels(posts: pd.DataFrame, codebook: Mapping[str, Dimension]) -> dict[str, list[str]]:
+    """For each dimension, each row's label in the codebook's spelling; empty where there is none."""
+    found: dict[str, list[str]] = {}
+    for name, dimension in codebook.items():
+        cells = column(posts, f"label_{name}")
+        if cells is None and len(codebook) == 1:
+            cells = column(posts, "label")
+        known = [*dimension.labels, NOT_ADDRESSED]
+        spelling = {"": "", "neutral": NOT_ADDRESSED} | {label.casefold(): label for label in known}
+        found[name] = []
+        for row, cell in zip(
+            posts.index, [""] * len(posts) if cells is None else cells.str.strip(), strict=True
+        ):
+            if cell.casefold() not in spelling:
+                raise unknown("label", cell, known, where(posts, row))
+            found[name].append(spelling[cell.casefold()])
+    return found
+
+
+def beats_commonest(gold: pd.Series, predicted: pd.Series) -> bool:
+    return bool((gold == predicted).sum() > gold.value_counts().max())
