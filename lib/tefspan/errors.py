@@ -10,7 +10,7 @@ class InputError(ValueError):
 
 def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -> InputError:
     """The error for a name that is not among `known`, with the nearest one as a suggestion."""
-    names = [str(k) for k in known]
+    names = list(dict.fromkeys(map(str, known)))
     folded = {each.casefold(): each for each in names}
     close = [folded[match] for match in get_close_matches(str(name).casefold(), folded, n=1)]
     listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")

@@ -3,7 +3,23 @@
 tef/fusion:
   - &mind {dataset: mind_en, model: Qwen/Qwen2.5-7B-Instruct, limit: 0, precision: ""}
   - {<<: *mind, dataset: mind_zh}
+  - {<<: *mind, style: verbose}
+  - {<<: *mind, style: minimal}
+  - {<<: *mind, dataset: mind_zh, style: verbose}
+  - {<<: *mind, dataset: mind_zh, style: minimal}
+  - {<<: *mind, model: meta-llama/Meta-Llama-3-8B-Instruct}
+  - {<<: *mind, model: meta-llama/Meta-Llama-3-8B-Instruct, dataset: mind_zh}
+  - {<<: *mind, model: Qwen/Qwen3-14B}
+  - {<<: *mind, model: Qwen/Qwen3-14B, dataset: mind_zh}
   - {<<: *mind, dataset: imdb_test}
+  - {<<: *mind, dataset: vast_test}
+tef/construction:
+  - {<<: *mind, limit: 500, new_posts: 100, edits: 50, max_tokens: 200, gwsd: true}
+tef/mind:
+  - {<<: *mind, limit: 500}
+tef/corrections:
+  - {<<: *mind, dataset: imdb_train, limit: 1000, nli_model: facebook/bart-large-mnli}
+  - {<<: *mind, dataset: vast_dev, limit: 1000, nli_model: facebook/bart-large-mnli}
 tef/efficiency:
   - {dataset: mind_en, model: Qwen/Qwen2.5-1.5B-Instruct, limit: 400, rounds: 5, device: cuda, precision: bfloat16}
 ruspan/rim:

@@ -197,6 +197,7 @@ def test_a_bad_address_or_an_unnamed_model_is_refused(mock):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:100% of the posts")
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH")
 def test_the_engine_and_a_real_server_agree_on_30_posts(real):
     posts = pd.concat([load_posts(f"sample_{name}")[0] for name in ("en", "film", "zh")]).head(30)[["text"]]

@@ -119,6 +119,7 @@ def test_votes_that_contradict_the_round_before_are_discarded():
     [
         ("en-1,dimension,a,Economy", "row 3: 'a' has already voted"),
         ("en-1,dimension,b,Econmy", "row 3: unknown dimension 'Econmy'. Did you mean 'Economy'"),
+        ("en-1,dimension,b,???", "one of: Politics, Economy, Culture, Society, Environment, Technology"),
         ("nobody,dimension,b,Economy", "row 3: unknown post 'nobody'"),
     ],
 )
