@@ -52,6 +52,6 @@ def test_mind_has_six_dimensions_in_three_styles(language):
 def test_names_are_the_answers_only_where_each_is_one_token(real, backbone):
     film = read_codebook(built_in("film"))["opinion"]
     assert (Judge(real, film).answers, Judge(backbone, film).answers) == (
-        ["positive", "negative"],
-        ["A", "B"],
+        ("positive", "negative"),
+        ("A", "B"),
     )
