@@ -10,6 +10,7 @@ tef/fusion:
   - {<<: *smallest, dataset: vast_test}
   - {<<: *smallest, dataset: mind_en_sample, limit: 0}
   - {dataset: imdb_test, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, limit: 200, direct: false, precision: ""}
+  - {dataset: vast_test, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, limit: 100, direct: false, precision: ""}
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, limit: 0, direct: false, precision: ""}
 tef/construction:
   - {<<: *granite, dataset: mind_en_sample, limit: 24, new_posts: 4, edits: 2, max_tokens: 100, gwsd: true}
