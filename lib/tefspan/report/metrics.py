@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.metrics import f1_score
 
@@ -18,6 +19,12 @@ def accuracy(gold: ArrayLike, predicted: ArrayLike) -> float:
 def macro_f1(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[Any] | None = None) -> float:
     """The mean F1 over `labels`; by default over those that occur on either side."""
     return float(100 * f1_score(gold, predicted, labels=labels, average="macro", zero_division=0))
+
+
+def beats_commonest(gold: pd.Series, predicted: pd.Series, within: pd.Series | None = None) -> bool:
+    """Whether more are right than by always giving the commonest label: overall, or each group's own."""
+    parts = [gold] if within is None else [part for _, part in gold.groupby(within)]
+    return bool((gold == predicted).sum() > sum(part.value_counts().max() for part in parts))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tefspan.data.tables import required, where
 from tefspan.report.agreement import agreement, automatic_threshold
+from tefspan.report.metrics import beats_commonest
 from tefspan.report.pages import write_page
 from tefspan.ruspan.rubrics import (
     Question,
@@ -48,7 +49,8 @@ class AnswersReport:
     def route(self, scored: pd.DataFrame) -> pd.DataFrame:
         """`scored`, with the answers flagged that a target error rate leaves to a person."""
         rows = self._joined(scored)
-        if len(_compared(rows)) >= FEWEST and not _beats_commonest(_compared(rows)):
+        known = _compared(rows)
+        if len(known) >= FEWEST and not beats_commonest(known.human, known.prediction, known.question):
             warnings.warn(
                 "On the scored rows this does no better than each question's commonest level.", stacklevel=2
             )
@@ -69,7 +71,7 @@ class AnswersReport:
             counts=f"{len(rows):,} answers: {len(compared):,} can be compared with a person's score, and "
             f"{(rows.flag != '').sum():,} are empty or shortened.",
             compared=len(compared),
-            beats=_beats_commonest(compared),
+            beats=beats_commonest(compared.human, compared.prediction, compared.question),
             routing=self._routing(rows),
             questions=[self._question(key, part) for key, part in rows.groupby("question", sort=False)],
         )
@@ -160,11 +162,6 @@ def _agreements(question: Question, rows: pd.DataFrame) -> tuple[dict[str, Any],
 
 def _compared(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.human.notna() & (rows.prediction != "")]
-
-
-def _beats_commonest(rows: pd.DataFrame) -> bool:
-    floor = rows.groupby(["question", "human"]).size().groupby("question").max().sum()
-    return bool((rows.human == rows.prediction).sum() > floor)
 
 
 def _figure(value: float) -> str:

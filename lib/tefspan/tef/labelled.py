@@ -28,7 +28,3 @@ def read_labels(posts: pd.DataFrame, codebook: Mapping[str, Dimension]) -> dict[
                 raise unknown("label", cell, known, where(posts, row))
             found[name].append(spelling[cell.casefold()])
     return found
-
-
-def beats_commonest(gold: pd.Series, predicted: pd.Series) -> bool:
-    return bool((gold == predicted).sum() > gold.value_counts().max())

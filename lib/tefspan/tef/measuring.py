@@ -11,11 +11,12 @@ import pandas as pd
 from tefspan.data.tables import Table, read_table, refuse_repeats, required, where, with_columns
 from tefspan.engine.backend import open_backend
 from tefspan.errors import InputError, unknown
+from tefspan.report.metrics import beats_commonest
 from tefspan.tef.codebook import NOT_ADDRESSED, CodebookSource, Dimension, language_of, read_codebook
 from tefspan.tef.corrections import Fit, fit, geometric_mean, held_out, remove_lean
 from tefspan.tef.fusion import RULES, Array, evidence, fuse, fusion_of
 from tefspan.tef.judging import Judge, judge_all, judge_reversed, leans
-from tefspan.tef.labelled import FEWEST_LABELS, beats_commonest, read_labels
+from tefspan.tef.labelled import FEWEST_LABELS, read_labels
 from tefspan.tef.prompts import STYLES, options
 from tefspan.tef.splitting import SPLITTERS, split, tidy
 

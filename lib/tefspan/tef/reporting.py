@@ -9,11 +9,11 @@ import pandas as pd
 from tefspan.data.tables import column, required, where
 from tefspan.errors import InputError
 from tefspan.report.calibration import ece, reliability
-from tefspan.report.metrics import accuracy, estimate, macro_f1
+from tefspan.report.metrics import accuracy, beats_commonest, estimate, macro_f1
 from tefspan.report.pages import write_page
 from tefspan.report.shares import corrected_share
 from tefspan.tef.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
-from tefspan.tef.labelled import FEWEST_LABELS, beats_commonest, read_labels
+from tefspan.tef.labelled import FEWEST_LABELS, read_labels
 from tefspan.tef.measuring import Measurement
 
 QUEUE, SUREST, SENTENCES, PERIODS = 50, 10, 60, 60  # the most of each that a report shows

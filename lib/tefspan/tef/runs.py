@@ -84,8 +84,9 @@ class Run:
         self.rules = [*(["direct"] if self.items[0].get("direct") else []), *RULES]
         table = pd.DataFrame(self.items, columns=["id", "dimension", "gold"])
         table["commonest"] = table.groupby("dimension").gold.transform(lambda gold: gold.mode()[0])
+        sentences = self.posts()
         for rule in self.rules:
-            fused = [fuse(p, fusion_of(rule)) for p in self.posts(rule)]
+            fused = [fuse(p, fusion_of(rule)) for p in (sentences if rule in RULES else self.posts(rule))]
             table[rule], table[f"{rule}_confidence"] = [f.label for f in fused], [f.confidence for f in fused]
         self.table = table
 
