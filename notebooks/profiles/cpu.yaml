@@ -110,15 +110,18 @@ manual/hardware:
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, experiment: precision, limit: 10}
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, experiment: size, limit: 240}
 apply/labels:  # with the default model
-  # Development posts first: the test runs wait until the default is settled on these.
-  - &development {dataset: speeches_dev, model: "", precision: "", limit: 80, part_size: 40, part: [1, 2]}
-  - {<<: *development, dataset: imdb_train}
-  - {<<: *development, codebook: [speech_adjectives, speech_yes_no]}
-  - {<<: *development, dataset: imdb_train, codebook: [film_verbs, film_yes_no]}
+  # The default is chosen on the development posts, and the test posts are run once.
+  - &development {dataset: speeches_dev, model: "", precision: "", limit: 120, part_size: 40, part: [1, 2, 3]}
+  - {<<: *development, dataset: imdb_train, limit: 160, part: [1, 2, 3, 4]}
+  - {<<: *development, dataset: imdb_train, codebook: [film_verbs, film_yes_no], limit: 80, part: [1, 2]}
+  - {<<: *development, codebook: speech_adjectives, limit: 80, part: [1, 2]}
+  - {<<: *development, codebook: speech_yes_no, limit: 40, part: 1}
   - &test {<<: *development, dataset: speeches_test, limit: 200, part: [1, 2, 3, 4, 5]}
   - {<<: *test, dataset: imdb_test}
-  - {<<: *test, codebook: [speech_adjectives, speech_yes_no]}
-  - {<<: *test, dataset: imdb_test, codebook: [film_verbs, film_yes_no]}
+  - {<<: *test, codebook: speech_adjectives}
+  - {<<: *test, dataset: imdb_test, codebook: film_verbs}
+  - {<<: *test, dataset: imdb_test, codebook: film_yes_no, default_only: true}
+  - {<<: *test, codebook: speech_yes_no, default_only: true}
   - {dataset: chnsenticorp_test, model: "", precision: "", limit: 40}
 apply/marks:  # with the default model
   - {dataset: beetle, model: "", precision: "", marks: 0, hold_out: [answers, questions]}

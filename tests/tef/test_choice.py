@@ -37,14 +37,25 @@ def posts(count, labelled=0, favour=0.5, seed=0, sentences=(2, 12)):
     )
 
 
-def test_with_no_labels_the_whole_post_and_its_mean_sentence_count_alike(tiny, codebook, model_that, caplog):
+def test_with_no_labels_sure_sentences_count_most_and_the_whole_post_a_quarter(
+    tiny, codebook, model_that, caplog
+):
     model_that(reading(whole=max))
     with caplog.at_level(logging.INFO, "tefspan"):
         result = tefspan.measure(pd.DataFrame({"text": ["It is -100 here. It is 300 here."]}), codebook, tiny)
     [row] = result.documents.itertuples()
-    assert (row.p_favour, row.evidence) == (pytest.approx(expit((3 + 1) / 2)), "It is 300 here.")
+    unsure, sure = 0.160058, 0.724640  # 1 - H(p) in bits, for the log-odds -1 and 3
+    sentences = (-1 * unsure + 3 * sure) / (unsure + sure)
+    assert row.p_favour == pytest.approx(expit(3 / 4 + sentences * 3 / 4))
+    assert row.evidence == "It is 300 here."
     assert (result.info["rule"], result.info["correction"]) == ("combined", "descriptions")
     assert "Ten labelled posts would" in caplog.text and len(result.sentences) == 2
+
+
+def test_the_whole_post_decides_where_no_sentence_takes_a_side(tiny, codebook, model_that):
+    model_that(reading(whole=lambda said: -2))
+    result = tefspan.measure(pd.DataFrame({"text": ["It is 0 here. It is 0 there."]}), codebook, tiny)
+    assert result.documents.p_favour[0] == pytest.approx(expit(-2 / 4))
 
 
 @pytest.mark.parametrize(

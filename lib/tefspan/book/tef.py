@@ -1,7 +1,7 @@
 """TEF's parts, as Part I shows them at work."""
 
-from tefspan.book.tef_runs import BASELINES, Run, judge_pairs, read_joined, read_runs
-from tefspan.tef.choice import combine
+from tefspan.book.tef_runs import BASELINES, Run, default_labels_hashes, judge_pairs, read_joined, read_runs
+from tefspan.tef.choice import combine, typical
 from tefspan.tef.codebook import built_in, language_of, read_codebook
 from tefspan.tef.corrections import fit, geometric_mean, held_out, midpoint, remove_lean
 from tefspan.tef.fusion import RULES, Array, evidence, fusion_of, information_gain, log_odds, scores_of
@@ -19,6 +19,7 @@ __all__ = [
     "build_prompts",
     "built_in",
     "combine",
+    "default_labels_hashes",
     "evidence",
     "fit",
     "fusion_of",
@@ -42,4 +43,5 @@ __all__ = [
     "scores_of",
     "split",
     "tidy",
+    "typical",
 ]

@@ -1,6 +1,7 @@
 """TEF's experiments: judge a labelled set once, then compute every rule from the record, with no model."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
 from tefspan.statistics import Estimate, Metric, accuracy
 from tefspan.storage import digest
+from tefspan.tef.choice import combine
 from tefspan.tef.codebook import built_in, read_codebook
 from tefspan.tef.corrections import geometric_mean, held_out, remove_lean
 from tefspan.tef.fusion import RULES, Array, Fused, fuse, fusion_of
@@ -143,6 +145,16 @@ class Run:
         """A warning for a run whose labels hold little of the model's probability; otherwise empty."""
         least = min(self.record["summary"]["label_mass"].values())
         return f"its labels hold only {least:.0%} of the model's probability" if least < LITTLE_MASS else ""
+
+
+def default_labels_hashes(codebook: str | Path) -> dict[str, str]:
+    """Of a codebook's prompts, and of what the default rule makes of one example."""
+    sentences = np.array([[0.9, 0.1], [0.4, 0.6]])
+    example = combine(np.array([0.2, 0.8]), sentences)
+    return {
+        "prompts": prompt_hash(read_codebook(codebook), "original"),
+        "rule": digest(example.round(6).tolist()),
+    }
 
 
 def join_parts(parts: Sequence[records.Record]) -> records.Record:

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from tefspan.statistics import FEWEST, fit_temperature
 from tefspan.tef.corrections import Fit, fit, geometric_mean, logits_of, midpoint
-from tefspan.tef.fusion import SUMMED, Array, fuse
+from tefspan.tef.fusion import SUMMED, Array, fuse, information_gain
 from tefspan.tef.method import COMBINED
 
 AUTO_RULES = (COMBINED, "direct", "tef", "soft_vote")
@@ -31,9 +31,8 @@ class Judgments:
         """What `rule` fuses, and by which of the paper's rules. The mean of one judgment is that judgment."""
         if rule not in ("direct", COMBINED):
             return self.sentences, rule
-        mean_sentence = geometric_mean(self.sentences)
-        whole = mean_sentence if self.whole is None else self.whole
-        return (whole if rule == "direct" else combine(whole, mean_sentence))[None], "soft_vote"
+        whole = typical(self.sentences) if self.whole is None else self.whole
+        return (whole if rule == "direct" else combine(whole, self.sentences))[None], "soft_vote"
 
     def logits(self, rule: str) -> Array:
         if rule not in self._logits:
@@ -43,9 +42,15 @@ class Judgments:
         return self._logits[rule]
 
 
-def combine(whole: Array, mean_sentence: Array) -> Array:
-    """The whole post and its mean sentence count alike. A mean, unlike a sum, does not grow a lean with length."""
-    return geometric_mean([whole, mean_sentence])
+def typical(sentences: Array) -> Array:
+    """The sentences' mean under TEF's weights. A mean, unlike a sum, does not grow a lean with length."""
+    weights = information_gain(sentences) + 1e-9  # so that sentences which all say nothing count alike
+    return geometric_mean(sentences, weights)
+
+
+def combine(whole: Array, sentences: Array) -> Array:
+    """The whole post counts for a quarter: a long text brings a lean of its own, which no description shows."""
+    return geometric_mean([whole, typical(sentences)], np.array([1 / 4, 3 / 4]))
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,12 @@ def remove_lean(p: Array, lean: ArrayLike) -> Array:
     return corrected / corrected.sum(axis=-1, keepdims=True)
 
 
-def geometric_mean(judgments: ArrayLike) -> Array:
+def geometric_mean(judgments: ArrayLike, weights: Array | None = None) -> Array:
     """Over the first axis, renormalised: the mean of the log-odds, in which opposite leans cancel."""
-    mean = np.exp(np.log(np.asarray(judgments).clip(1e-12)).mean(axis=0))
+    logs = np.log(np.asarray(judgments).clip(1e-12))
+    if weights is None:
+        weights = np.ones(len(logs))
+    mean = np.exp(np.average(logs, axis=0, weights=weights))
     return mean / mean.sum(axis=-1, keepdims=True)
 
 

@@ -50,7 +50,7 @@ def measure(
 ) -> Measurement:
     """Label the `text` of each row on each dimension of `codebook`: a file, a mapping, or "mind".
 
-    `auto` weighs the whole post and its sentences alike, and learns from people's labels, in the table or on
+    `auto` reads the whole post and its sentences, and learns from people's labels, in the table or on
     the sheets `labels`. A rule alone gets the correction `descriptions`, and a correction alone the rule `tef`;
     `rule="tef", correction="none"` is the paper's. `shares` names a file for the labels' shares.
     """

@@ -17,7 +17,8 @@ from tefspan.tef.report import ALL, write_report
 
 _RULES = {
     "tef": "fused the sentences' judgments by their evidence (TEF; Wu et al., 2026)",
-    "combined": "averaged the log-odds of the whole post with the mean log-odds of its sentences",
+    "combined": "averaged the log-odds of the whole post (a quarter) and of its sentences (three quarters), "
+    "weighting each sentence by its information gain",
     "direct": "took the model's judgment of the whole post",
     "soft_vote": "averaged the sentences' probabilities",
     "majority_vote": "took the label of most sentences",
