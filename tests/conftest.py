@@ -80,10 +80,10 @@ def codebook():
 def model_that(monkeypatch):
     """Stand in for the model with a function from a text to the log-odds of `favour`. Returns the texts judged.
 
-    The labels' names are one token each, and hold `mass` of the probability.
+    The labels' names are one token each, and hold `mass` of the probability, or `as_answer` after "Answer:".
     """
 
-    def install(log_odds, mass=0.9, likes_a=0.0):
+    def install(log_odds, mass=0.9, likes_a=0.0, as_answer=None):
         judged = []
 
         def probabilities(backbone, prompts, answers, progress):
@@ -95,8 +95,13 @@ def model_that(monkeypatch):
                 rows.append([expit(first), expit(-first)])
             return np.array(rows).reshape(-1, 2)
 
+        def label_mass(backbone, prompts, answers):
+            if answers[0] == "A":
+                return 0.9
+            return as_answer if as_answer and prompts[0].opening == "Answer:" else mass
+
         monkeypatch.setattr(labels, "label_probabilities", probabilities)
-        monkeypatch.setattr(labels, "label_mass", lambda _, __, answers: 0.9 if answers[0] == "A" else mass)
+        monkeypatch.setattr(labels, "label_mass", label_mass)
         monkeypatch.setattr(labels.Local, "can_answer", lambda *_: True)
         return judged
 

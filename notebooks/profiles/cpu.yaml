@@ -111,17 +111,14 @@ manual/hardware:
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, experiment: size, limit: 240}
 apply/labels:  # with the default model
   # The default is chosen on the development posts, and the test posts are run once.
-  - &development {dataset: speeches_dev, model: "", precision: "", limit: 120, part_size: 40, part: [1, 2, 3]}
-  - {<<: *development, dataset: imdb_train, limit: 160, part: [1, 2, 3, 4]}
-  - {<<: *development, dataset: imdb_train, codebook: [film_verbs, film_yes_no], limit: 80, part: [1, 2]}
-  - {<<: *development, codebook: speech_adjectives, limit: 80, part: [1, 2]}
-  - {<<: *development, codebook: speech_yes_no, limit: 40, part: 1}
-  - &test {<<: *development, dataset: speeches_test, limit: 200, part: [1, 2, 3, 4, 5]}
-  - {<<: *test, dataset: imdb_test}
-  - {<<: *test, codebook: speech_adjectives}
-  - {<<: *test, dataset: imdb_test, codebook: film_verbs}
-  - {<<: *test, dataset: imdb_test, codebook: film_yes_no, default_only: true}
-  - {<<: *test, codebook: speech_yes_no, default_only: true}
+  - &development {dataset: imdb_train, model: "", precision: "", limit: 160, part_size: 40, part: [1, 2, 3, 4]}
+  - &smaller {<<: *development, codebook: [film_verbs, film_yes_no], limit: 80, part: [1, 2], first_prompt: true}
+  - {<<: *smaller, dataset: speeches_dev, codebook: ""}
+  - {<<: *smaller, dataset: speeches_dev, codebook: [speech_yes_no, speech_adjectives], first_prompt: false}
+  - &test {<<: *development, dataset: imdb_test, limit: 200, part: [1, 2, 3, 4, 5]}
+  - {<<: *test, dataset: speeches_test, first_prompt: true}
+  - {<<: *test, codebook: [film_verbs, film_yes_no]}
+  - {<<: *test, dataset: speeches_test, codebook: [speech_adjectives, speech_yes_no]}
   - {dataset: chnsenticorp_test, model: "", precision: "", limit: 40}
 apply/marks:  # with the default model
   - {dataset: beetle, model: "", precision: "", marks: 0, hold_out: [answers, questions]}

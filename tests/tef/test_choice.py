@@ -104,13 +104,19 @@ def test_more_labels_choose_another_rule_only_where_it_is_clearly_better(tiny, c
     assert mean_recall(result.documents.truth, result.documents.prediction) > 95
 
 
+@pytest.mark.parametrize(("mass", "opening"), [(0.5, "The text is"), (0.005, "Answer:")])
+def test_names_that_do_not_fit_the_opening_get_another(tiny, codebook, model_that, mass, opening):
+    model_that(reading(), mass=mass, as_answer=0.9)
+    result = tefspan.measure(posts(10), codebook, tiny)
+    made = result.info["dimensions"]["stance"]
+    assert made["answers"] == ["favour", "against"] and not made["both_orders"]
+    assert made["prompt"].endswith(opening) and result.sentences.prompt.str.endswith(opening).all()
+
+
 @pytest.mark.filterwarnings("ignore:The answers")
-@pytest.mark.parametrize(("lean", "answers"), [(0, ["favour", "against"]), (5, ["A", "B"])])
-def test_unlikely_names_stay_only_if_they_get_their_own_descriptions_right(
-    tiny, codebook, model_that, lean, answers
-):
-    model_that(lambda text: lean + (2 if "supports" in text or "Yes" in text else -2), mass=0.005)
-    assert tefspan.measure(posts(10), codebook, tiny).info["dimensions"]["stance"]["answers"] == answers
+def test_a_named_rule_keeps_the_released_opening(tiny, codebook, model_that):
+    model_that(reading(), mass=0.005, as_answer=0.9)
+    assert tefspan.measure(posts(10), codebook, tiny, "tef").info["prompt"].endswith("The text is")
 
 
 def test_names_that_hold_little_probability_give_way_to_letters_in_both_orders(tiny, codebook, model_that):

@@ -24,6 +24,7 @@ class Judge:
     dimension: Dimension
     style: str = "original"
     nameless: bool = False  # show the descriptions under letters, and not the labels' names
+    any_word: bool = False  # open the reply so that a name of any kind can follow, and not only an adjective
 
     @cached_property
     def answers(self) -> tuple[str, ...]:
@@ -41,7 +42,7 @@ class Judge:
         return replace(self, dimension=self.dimension.reversed())
 
     def prompts(self, texts: Sequence[str]) -> list[Prompt]:
-        return build_prompts(self.dimension, self.answers, texts, self.style, self.nameless)
+        return build_prompts(self.dimension, self.answers, texts, self.style, self.nameless, self.any_word)
 
     def __call__(self, posts: Sequence[Sequence[str]]) -> list[Array]:
         """Each post's sentences -> each post's (sentences, options) probabilities."""

@@ -17,8 +17,6 @@ from tefspan.tef.posts import Pair, Posts
 from tefspan.tef.prompts import options
 from tefspan.tef.splitting import tidy
 
-_NEXT_TO_NO_MASS = 0.002
-
 
 @dataclass(frozen=True, slots=True)
 class Judged:
@@ -79,9 +77,8 @@ def _appoint(pairs: Sequence[Pair], method: Method, backend: Backend) -> tuple[d
     """A judge for each wording of a dimension, by that object's id; and those that ask in both orders."""
     judges: dict[int, Judge] = {}
     both_orders = set()
-    examples: dict[
-        tuple[str, str], Judge
-    ] = {}  # a dimension's first wording settles how all of them are asked
+    # A dimension's first wording settles how all of them are asked.
+    examples: dict[tuple[str, str], Judge] = {}
     for pair in pairs:
         if id(pair.dimension) in judges:
             continue
@@ -90,7 +87,7 @@ def _appoint(pairs: Sequence[Pair], method: Method, backend: Backend) -> tuple[d
         if key not in examples:
             examples[key] = _by_names_or_letters(judge) if method.may_use_letters else judge
             examples[key].label_mass()
-        judge = judges[id(pair.dimension)] = replace(judge, nameless=examples[key].nameless)
+        judge = judges[id(pair.dimension)] = replace(examples[key], dimension=pair.dimension)
         if method.correction == "orders" or (method.may_use_letters and not _uses_names(judge)):
             both_orders.add(judge)  # a small model may like a letter for its place alone
     return judges, both_orders
@@ -101,20 +98,16 @@ def _uses_names(judge: Judge) -> bool:
 
 
 def _by_names_or_letters(judge: Judge) -> Judge:
+    """The first way of asking whose answers the model would give by itself."""
     if judge.dimension.letters:
         return judge
     nameless = replace(judge, nameless=True)
     if not _uses_names(judge):
         return nameless
-    if judge.mass >= LITTLE_MASS or (judge.mass >= _NEXT_TO_NO_MASS and _knows_its_labels(judge)):
-        return judge
+    for named in (judge, replace(judge, any_word=True)):
+        if named.mass >= LITTLE_MASS:
+            return named
     return nameless if nameless.mass > judge.mass else judge
-
-
-def _knows_its_labels(judge: Judge) -> bool:
-    """Whether each label's own description gets that label. Such names did better than letters, in half the time."""
-    [judged] = judge([judge.descriptions])
-    return list(judged.argmax(axis=1)) == list(range(len(judged)))
 
 
 def _ask(asked: Asked, both_orders: set[Judge], progress: bool = False) -> list[Array]:

@@ -91,13 +91,21 @@ def _codebook_lines(dimension: Dimension, answers: Sequence[str], bare: bool) ->
 
 
 def build_prompts(
-    dimension: Dimension, answers: Sequence[str], texts: Sequence[str], style: str, nameless: bool = False
+    dimension: Dimension,
+    answers: Sequence[str],
+    texts: Sequence[str],
+    style: str,
+    nameless: bool = False,
+    any_word: bool = False,
 ) -> list[Prompt]:
     """The text comes last, so that everything before it is read once for all texts.
 
     With `nameless`, a letter stands before its description without the label's name.
+    With `any_word`, the reply opens as it does for letters, which also suits a verb, a noun, or yes and no.
     """
     instruction, request, frame, opening = parts(dimension, answers, style, nameless)
+    if any_word:
+        opening = _WORDS[dimension.language]["letter opening"]
     return [Prompt(f"{instruction}\n{request}\n\n{frame.format(text)}", opening) for text in texts]
 
 
