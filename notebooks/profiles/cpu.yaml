@@ -114,9 +114,9 @@ apply/labels:  # with the default model
   - &development {dataset: imdb_train, model: "", precision: "", limit: 160, part_size: 40, part: [1, 2, 3, 4]}
   - &smaller {<<: *development, codebook: [film_verbs, film_yes_no], limit: 80, part: [1, 2], first_prompt: true}
   - {<<: *smaller, dataset: speeches_dev, codebook: ""}
-  - {<<: *smaller, dataset: speeches_dev, codebook: [speech_yes_no, speech_adjectives], first_prompt: false}
+  - {<<: *smaller, dataset: speeches_dev, codebook: speech_yes_no, first_prompt: false}
   - &test {<<: *development, dataset: imdb_test, limit: 200, part: [1, 2, 3, 4, 5]}
-  - {<<: *test, dataset: speeches_test, first_prompt: true}
+  - {<<: *test, dataset: speeches_test}
   - {<<: *test, codebook: [film_verbs, film_yes_no]}
   - {<<: *test, dataset: speeches_test, codebook: [speech_adjectives, speech_yes_no]}
   - {dataset: chnsenticorp_test, model: "", precision: "", limit: 40}
