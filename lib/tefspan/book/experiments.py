@@ -20,7 +20,7 @@ from tefspan.book.data.tasks import TASKS
 from tefspan.engine.loading import TINY, load_backbone
 from tefspan.engine.segments import Pack
 from tefspan.errors import InputError, unknown
-from tefspan.ruspan import frozen
+from tefspan.ruspan import frozen, linear
 from tefspan.ruspan.layouts import serialiser
 from tefspan.ruspan.rubrics import Question, read_rubrics
 from tefspan.ruspan.settings import METHODS
@@ -80,7 +80,7 @@ def default_scorer_hashes(dataset: str) -> dict[str, str]:
     """Of a benchmark's rubrics, and of what the frozen model is shown and where it is read."""
     return {
         "rubrics": rubric_hash(dataset),
-        "layout": digest([frozen.TASK, frozen.CLOSING, frozen.DEPTH, frozen.TAPS]),
+        "layout": digest([frozen.TASK, frozen.CLOSING, frozen.DEPTH, frozen.TAPS, linear.COMPONENTS]),
     }
 
 

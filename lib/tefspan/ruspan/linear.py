@@ -34,7 +34,10 @@ _RUNS = HashingVectorizer(
     norm=None,
     dtype=np.float32,
 )
-COMPONENTS = 400
+COMPONENTS = 1000
+_STATES_LENGTH = (
+    2**0.5
+)  # the words have length one, so the states count double in the likeness of two answers
 _FITTED_ON = 5000  # answers at most, for the components
 _MOST_PLACES = 13  # on the scale, at which the head has an output
 _USUAL_WEIGHTS = np.array([4.0, 0.0, 0.0, 0.0])  # of the calibration, before any answer is seen
@@ -42,7 +45,7 @@ _USUAL_WEIGHTS = np.array([4.0, 0.0, 0.0, 0.0])  # of the calibration, before an
 
 @dataclass(frozen=True)
 class Reduction:
-    """A model's states, standardised, scaled to length one, and cut to their leading components."""
+    """A model's states, standardised, scaled to one length, and cut to their leading components."""
 
     mean: Array
     spread: Array
@@ -55,7 +58,7 @@ class Reduction:
         spread = some.std(axis=0) + 1e-6
         standard = normalize((some - mean) / spread, copy=False)
         components = randomized_svd(standard, min(COMPONENTS, *standard.shape), n_iter=2, random_state=0)[2]
-        return cls(mean, spread, components.astype(np.float16))
+        return cls(mean, spread, (_STATES_LENGTH * components).astype(np.float16))
 
     def __call__(self, states: Array) -> Array:
         components = self.components.astype(np.float32)
