@@ -35,9 +35,7 @@ _RUNS = HashingVectorizer(
     dtype=np.float32,
 )
 COMPONENTS = 1000
-_STATES_LENGTH = (
-    2**0.5
-)  # the words have length one, so the states count double in the likeness of two answers
+_STATES_LENGTH = 2**0.5  # the words have length one, so the states count double
 _FITTED_ON = 5000  # answers at most, for the components
 _MOST_PLACES = 13  # on the scale, at which the head has an output
 _USUAL_WEIGHTS = np.array([4.0, 0.0, 0.0, 0.0])  # of the calibration, before any answer is seen
