@@ -6,7 +6,7 @@
 tuned:
   listwise: &listwise_rate 1.0e-3  # tuned on ruspan_condiff; open
   pairwise: &pairwise_rate 1.0e-3  # tuned on rubric_retrieval; open
-  generation: &generation_rate 1.0e-3  # tuned on trained_generation
+  generation: &generation_rate 1.0e-3  # tuned on trained_generation; open
   epochs: &epochs 1  # 2, if one leaves CONDIFF under the trivial baseline; open
 
 tef/fusion:
@@ -67,6 +67,7 @@ ruspan/benchmarks:
     tuning: true
     batch_size: 16
     group_size: 4
+    steady: true
     precision: ""
     method: [ruspan_condiff, rubric_retrieval, trained_generation]
     learning_rate: [1.0e-3, 4.0e-4, 2.5e-3]
@@ -78,6 +79,7 @@ ruspan/benchmarks:
     rubrics: criteria
     batch_size: 16
     group_size: 4
+    steady: true
     precision: ""
     epochs: *epochs
     learning_rate: *listwise_rate

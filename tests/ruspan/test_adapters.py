@@ -9,7 +9,9 @@ import pytest
 import tefspan
 import torch
 from safetensors.torch import load_file
+from tefspan.engine.loading import load_backbone
 from tefspan.ruspan import adapters, gradients, train
+from tefspan.ruspan.model import Network
 from tefspan.ruspan.prompts import build_prompt
 from tefspan.ruspan.rubrics import Answer, read_rubrics
 from tefspan.ruspan.settings import METHODS, ZERO_SHOT, Settings
@@ -144,11 +146,42 @@ def test_nothing_straddles_the_split(hold_out, key):
     assert not set(map(key, kept)) & set(map(key, held))
 
 
-def test_a_step_mixes_questions_and_an_epoch_sees_each_answer_once():
-    steps = adapters.plan_steps(ANSWERS, Settings(), epoch=0)
+@pytest.mark.parametrize("steady", [False, True])
+def test_a_step_mixes_questions_and_an_epoch_sees_each_answer_once(steady):
+    steps = adapters.plan_steps(ANSWERS, Settings(), epoch=0, steady=steady)
     assert sorted(i for step in steps for i in step) == list(range(400))
     assert 3 < sum(len({ANSWERS[i].question_id for i in step}) for step in steps) / len(steps) <= 4
-    assert steps != adapters.plan_steps(ANSWERS, Settings(), epoch=1)
+    assert steps != adapters.plan_steps(ANSWERS, Settings(), epoch=1, steady=steady)
+
+
+def test_a_steady_group_holds_the_levels_in_its_questions_shares():
+    answers = [Answer("q", f"answer {i}", level) for i, level in enumerate("0012" * 10)]
+    steps = adapters.plan_steps(answers, Settings(batch_size=4), epoch=0, steady=True)
+    assert {"".join(sorted(answers[i].level for i in step)) for step in steps} == {"0012"}
+
+
+@pytest.mark.parametrize("count", [1, 3, 4, 5, 11])
+def test_steady_groups_lose_no_answer_that_is_left_over(count):
+    answers = [Answer("q", f"answer {i}", str(i % 3)) for i in range(count)]
+    steps = adapters.plan_steps(answers, Settings(), epoch=0, steady=True)
+    assert sorted(i for step in steps for i in step) == list(range(count))
+
+
+@pytest.mark.parametrize(("steady", "share"), [(False, 1), (True, 0.2)])
+def test_a_steady_head_moves_at_a_fifth_of_the_rate(tiny, steady, share):
+    questions = read_rubrics({"questions": {"q": {"question": "?", "levels": {0: "a", 1: "b"}}}})
+    answers = [Answer("q", "yes", "1"), Answer("q", "no", "0")]
+    backbone = load_backbone(tiny, "cpu", "float32", frozen=False)
+    network = Network(backbone, "rim", Settings(epochs=1, learning_rate=0.01))
+    before = network.snapshot()
+    adapters.fit(network, answers, answers, questions, steady=steady)
+    moved = {"adapter": 0, "head": 0}
+    for name, weight in network.snapshot().items():
+        if name != "head.centre":
+            part = name.split(".")[0]
+            moved[part] = max(moved[part], (weight - before[name]).abs().max().item())
+    # Adam's first step moves a weight by the rate.
+    assert moved == pytest.approx({"adapter": 0.01, "head": 0.01 * share}, rel=0.01)
 
 
 @pytest.mark.parametrize(

@@ -25,9 +25,12 @@ from tefspan.storage import cache_dir, digest
 __all__ = ["backward", "discard_checkpoint", "fit", "plan_steps", "processes"]
 
 CHECKPOINT_SECONDS = 60.0
+_STEADY_HEAD_SHARE = 0.2  # of the learning rate
 
 
-def plan_steps(answers: Sequence[Answer], settings: Settings, epoch: int) -> list[list[int]]:
+def plan_steps(
+    answers: Sequence[Answer], settings: Settings, epoch: int, steady: bool = False
+) -> list[list[int]]:
     """Each step's answers, as indices: a few groups from mixed questions. The same for every method."""
     rng = random.Random(f"{settings.seed} {epoch}")
     by_question: dict[str, list[int]] = {}
@@ -35,7 +38,10 @@ def plan_steps(answers: Sequence[Answer], settings: Settings, epoch: int) -> lis
         by_question.setdefault(answers[i].question_id, []).append(i)
     groups = []
     for members in by_question.values():
-        groups += _cut(members, settings.group_size)
+        if steady:
+            groups += _deal(members, answers, settings.group_size)
+        else:
+            groups += _cut(members, settings.group_size)
     rng.shuffle(groups)
     # Short groups go last: one would put every later group across two steps.
     groups.sort(key=lambda group: len(group) < settings.group_size)
@@ -47,12 +53,20 @@ def _cut(indices: list[int], size: int) -> list[list[int]]:
     return [indices[start : start + size] for start in range(0, len(indices), size)]
 
 
+def _deal(indices: list[int], answers: Sequence[Answer], size: int) -> list[list[int]]:
+    """Groups that each hold the levels in about the shares of all. Those left over make a short group."""
+    count = len(indices) // size
+    dealt, left_over = indices[: count * size], indices[count * size :]
+    dealt.sort(key=lambda i: str(answers[i].level))
+    return [dealt[first::count] for first in range(count)] + _cut(left_over, size)
+
+
 class _Progress:
     """All that training changes besides the weights, and so all that a checkpoint holds with them."""
 
-    def __init__(self, network: Network, steps: int) -> None:
+    def __init__(self, network: Network, steps: int, steady: bool) -> None:
         self.network = network
-        self.optimizer = _optimizer(network)
+        self.optimizer = _optimizer(network, steady)
         self.schedule = get_cosine_schedule_with_warmup(self.optimizer, steps // 100, steps)
         self.scale = LossScale.of(network.backbone.precision)
         self.summary: dict[str, Any] = {"losses": [], "development_macro_f1": [], "seconds": 0.0, "tokens": 0}
@@ -109,26 +123,32 @@ def fit(
     questions: Mapping[str, Question],
     progress: bool = False,
     keep_checkpoint: bool = False,
+    steady: bool = False,
 ) -> dict[str, Any]:
     """Train `network`, leave it at the epoch with the best development macro-F1, and summarise the run.
 
     With `keep_checkpoint`, the finished run stays at the summary's `checkpoint` until the caller discards it.
+    `steady` takes noise out of the steps: each group mixes its question's levels, and the head learns slowly.
     """
     backbone, settings = network.backbone, network.settings
     state = processes(backbone.device.type)
     items = network.serialise(training, questions)
     targets = _places(training, questions)
-    steps = [step for epoch in range(settings.epochs) for step in plan_steps(training, settings, epoch)]
+    steps = []
+    for epoch in range(settings.epochs):
+        steps += plan_steps(training, settings, epoch, steady)
     if settings.gradient_checkpointing:
         network.recompute_activations()
     if state.is_main_process and is_heard():  # a step costs about two and a half forward passes
         tokens = 2.5 * sum(tokens_of([items[i] for i in step]) for step in steps) / state.num_processes
         announce(f"Training on {len(training):,} answers", backbone, tokens)
 
-    run = _Progress(network, len(steps))
+    run = _Progress(network, len(steps), steady)
     job = [backbone.identity, network.method, asdict(settings), training, development, questions]
     if not isinstance(run.optimizer, torch.optim.AdamW):  # whose state has another form
         job.append("paged")
+    if steady:
+        job.append("steady")
     checkpoint = Checkpoint(cache_dir() / "training" / f"{digest(job)}.pt", state.is_main_process)
     if saved := checkpoint.read():
         run.resume(saved)
@@ -154,15 +174,19 @@ def fit(
     return summary
 
 
-def _optimizer(network: Network) -> torch.optim.Optimizer:
+def _optimizer(network: Network, steady: bool = False) -> torch.optim.Optimizer:
     """On a card, the paper's paged AdamW, which lends its memory when it runs short. The update is the same."""
-    weights = list(network.weights.values())
     rate = network.settings.learning_rate
+    groups: list[dict[str, Any]] = [{"params": list(network.weights.values())}]
+    if steady:
+        adapters = [weight for name, weight in network.weights.items() if name.startswith("adapter.")]
+        head = list(network.head.parameters())
+        groups = [{"params": adapters}, {"params": head, "lr": _STEADY_HEAD_SHARE * rate}]
     if network.backbone.device.type == "cuda" and has_bitsandbytes():
         import bitsandbytes
 
-        return bitsandbytes.optim.PagedAdamW32bit(weights, lr=rate, weight_decay=0.0)
-    return torch.optim.AdamW(weights, lr=rate, weight_decay=0.0, fused=True)
+        return bitsandbytes.optim.PagedAdamW32bit(groups, lr=rate, weight_decay=0.0)
+    return torch.optim.AdamW(groups, lr=rate, weight_decay=0.0, fused=True)
 
 
 def _places(answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[int]:
