@@ -89,7 +89,8 @@ def write_answers(given, rng):
             }
             anchors = {"commonest": levels[0], "tfidf": levels[gold[i] if i % 2 else 0]}
             items.append(item | anchors | {"p": dict(zip(levels, p[i].tolist(), strict=True))})
-    write("ruspan", given, items, temperature=0.5, development_macro_f1=[50.0], seconds=4800)
+    losses = rng.uniform(0.5, 1.1, 180)
+    write("ruspan", given, items, temperature=0.5, development_macro_f1=[50.0], seconds=4800, losses=losses)
 
 
 def make_up_every_run():
@@ -181,7 +182,7 @@ def test_of_two_rates_the_development_answers_choose(full):
 
 
 def test_tuning_chooses_the_best_rate_on_held_out_questions(full):
-    tuning = ruspan_runs.read_tuning().query("method != 'trained_generation'")
+    tuning = ruspan_runs.read_tuning().query("steady and method != 'trained_generation'")
     assert len(tuning) == 6 and list(tuning[tuning.chosen].rate) == [1e-3, 1e-3]
 
 
@@ -215,7 +216,7 @@ def test_new_records_make_the_readme_stale(full):
 
 def test_the_final_runs_take_what_tuning_chose(monkeypatch):
     monkeypatch.chdir(ROOT)
-    tuning = ruspan_runs.read_tuning().query("epochs == 1")
+    tuning = ruspan_runs.read_tuning().query("steady and epochs == 1")
     if len(tuning) < 9:
         pytest.skip("the nine tuning runs are not all recorded")
     chosen = tuning[tuning.chosen].set_index("method")

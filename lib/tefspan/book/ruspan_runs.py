@@ -137,14 +137,15 @@ def read_runs() -> dict[str, dict[str, Run]]:
 
 
 def read_tuning() -> pd.DataFrame:
-    """A row for each tuning run. `chosen` marks each method's best rate of those that are recorded."""
+    """A row for each tuning run. `chosen` marks the best recorded rate for each way to train a method."""
+    way = ["setting", "method", "steady", "epochs"]
     rows = []
     for run in _all_runs(tuning=True):
-        lead = measures.lead_over_trivial("macro_f1", run.outcomes(HELD_OUT))
+        steady = run.parameters.get("steady", False)
         epochs, rate = run.parameters["epochs"], run.parameters["learning_rate"]
+        lead = measures.lead_over_trivial("macro_f1", run.outcomes(HELD_OUT))
         macro_f1, tfidf = run.estimate(HELD_OUT).value, run.estimate(HELD_OUT, "tfidf").value
-        rows.append((run.setting, run.side, epochs, rate, macro_f1, lead, tfidf))
-    columns = ["setting", "method", "epochs", "rate", "macro_f1", "over_trivial", "tfidf"]
-    table = pd.DataFrame(rows, columns=columns)
-    best = table.groupby(["setting", "method", "epochs"]).macro_f1.transform("max")
-    return table.assign(chosen=table.macro_f1 == best).sort_values(["setting", "method", "epochs", "rate"])
+        rows.append((run.setting, run.side, steady, epochs, rate, macro_f1, lead, tfidf, run))
+    table = pd.DataFrame(rows, columns=[*way, "rate", "macro_f1", "over_trivial", "tfidf", "run"])
+    best = table.groupby(way).macro_f1.transform("max")
+    return table.assign(chosen=table.macro_f1 == best).sort_values([*way, "rate"])
