@@ -52,6 +52,17 @@ def test_with_no_labels_sure_sentences_count_most_and_the_whole_post_a_quarter(
     assert "Ten labelled posts would" in caplog.text and len(result.sentences) == 2
 
 
+@pytest.mark.parametrize("commoner", ["favour", "against"])
+def test_with_no_labels_a_post_fares_alike_in_an_unbalanced_job(tiny, codebook, model_that, commoner):
+    model_that(reading(lean=0.3))
+    even = posts(40)
+    rarer = even[even.truth != commoner]
+    skewed = even.drop(rarer.index[5:])  # 20 posts of one label to 5
+    expected = tefspan.measure(even, codebook, tiny).documents.p_favour.to_numpy()[skewed.index]
+    found = tefspan.measure(skewed, codebook, tiny).documents.p_favour
+    assert list(found) == pytest.approx(expected)
+
+
 def test_the_whole_post_decides_where_no_sentence_takes_a_side(tiny, codebook, model_that):
     model_that(reading(whole=lambda said: -2))
     result = tefspan.measure(pd.DataFrame({"text": ["It is 0 here. It is 0 there."]}), codebook, tiny)
