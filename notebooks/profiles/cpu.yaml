@@ -6,8 +6,8 @@
 tuned:
   listwise: &listwise_rate 1.0e-3  # tuned on ruspan_condiff; open
   pairwise: &pairwise_rate 1.0e-3  # tuned on rubric_retrieval; open
-  generation: &generation_rate 1.0e-3  # tuned on trained_generation; open
-  epochs: &epochs 1  # 2, if one leaves CONDIFF under the trivial baseline; open
+  generation: &generation_rate 1.0e-3  # tuned on trained_generation
+  epochs: &epochs 1  # 2, if one leaves CONDIFF under the trivial baseline
 
 tef/fusion:
   # The runs that the claims rest on. A part is about half an hour of judging on one core.
