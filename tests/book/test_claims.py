@@ -217,8 +217,7 @@ def test_new_records_make_the_readme_stale(full):
 def test_the_final_runs_take_what_tuning_chose(monkeypatch):
     monkeypatch.chdir(ROOT)
     tuning = ruspan_runs.read_tuning().query("steady and epochs == 1")
-    if len(tuning) < 9:
-        pytest.skip("the nine tuning runs are not all recorded")
+    assert len(tuning) == 9
     chosen = tuning[tuning.chosen].set_index("method")
     epochs = 2 if chosen.over_trivial["ruspan_condiff"].value < 0 else 1
     for given in planned("ruspan/benchmarks"):
