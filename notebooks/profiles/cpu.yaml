@@ -71,8 +71,6 @@ ruspan/benchmarks:
     precision: ""
     method: [ruspan_condiff, rubric_retrieval, trained_generation]
     learning_rate: [1.0e-3, 4.0e-4, 2.5e-3]
-  # The fixed head learns nothing at CONDIFF's rate, so it tries the three for itself.
-  - {<<: *tuning, method: sequence_classification_no_rubric, learning_rate: [4.0e-4, 1.0e-3, 2.5e-3]}
   # What plain steps do, for comparison.
   - {<<: *tuning, steady: false, method: [ruspan_condiff, trained_generation], learning_rate: 1.0e-3}
   # The final runs, seed by seed.

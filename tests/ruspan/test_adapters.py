@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -182,6 +183,23 @@ def test_a_steady_head_moves_at_a_fifth_of_the_rate(tiny, steady, share):
             moved[part] = max(moved[part], (weight - before[name]).abs().max().item())
     # Adam's first step moves a weight by the rate.
     assert moved == pytest.approx({"adapter": 0.01, "head": 0.01 * share}, rel=0.01)
+
+
+def test_a_steady_head_scores_from_the_mean_of_its_trained_states(tiny):
+    questions = read_rubrics({"questions": {"q": {"question": "?", "levels": {0: "a", 1: "b"}}}})
+    answers = [Answer("q", "yes", "1"), Answer("q", "no", "0")]
+    backbone = load_backbone(tiny, "cpu", "float32", frozen=False)
+    network = Network(backbone, "rim", Settings(epochs=1, learning_rate=0.01, lora_dropout=0))
+    adapters.fit(network, answers, answers, questions, steady=True)
+    states = [backbone.read_plain(item.request) for item in network.serialise(answers, questions)]
+    torch.testing.assert_close(network.head.centre, torch.cat(states).mean(dim=0), atol=1e-4, rtol=0)
+
+
+def test_steady_steps_refuse_several_processes(tiny, monkeypatch):
+    monkeypatch.setattr(adapters, "processes", lambda _: SimpleNamespace(num_processes=2))
+    network = Network(load_backbone(tiny, "cpu", "float32", frozen=False), "rim", Settings())
+    with pytest.raises(tefspan.InputError, match="one process"):
+        adapters.fit(network, [], [], {}, steady=True)
 
 
 @pytest.mark.parametrize(

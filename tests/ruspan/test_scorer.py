@@ -49,6 +49,40 @@ def test_the_baselines_packed_equal_plain(tiny, method):
     check_packed_against_plain(network(tiny, method))
 
 
+CENTRED = ["ruspan_condiff", "rim", "sequence_classification", "answer_rubric_alignment"]
+
+
+@pytest.mark.parametrize("method", CENTRED)
+def test_answers_centred_together_packed_equal_plain(tiny, method):
+    made = network(tiny, method)
+    made.backbone.pack_size = 64  # so that the mean spans several packs
+    check_packed_against_plain(made, together=True)
+
+
+@pytest.mark.parametrize("method", CENTRED)
+def test_moving_all_states_together_gains_a_steady_step_nothing(tiny, method):
+    made = network(tiny, method)
+    items = made.serialise(ANSWERS, QUESTIONS)
+    shift = torch.zeros(made.backbone.config.hidden_size, requires_grad=True)
+    made.backbone.model.get_decoder().norm.register_forward_hook(lambda _, __, states: states + shift)
+    pulls = {}
+    for together in (False, True):
+        shift.grad = None
+        backward(made, items, [0, 2, 1], together=together)
+        pulls[together] = shift.grad.norm()
+    assert pulls[True] < 1e-4 * pulls[False]
+
+
+def test_generation_has_no_centre_so_its_gradient_is_the_same_together(tiny):
+    found = []
+    for together in (False, True):
+        made = network(tiny, "trained_generation")
+        made.set_training(True)
+        backward(made, made.serialise(ANSWERS, QUESTIONS), [0, 2, 1], together=together)
+        found.append([w.grad for w in made.weights.values() if w.requires_grad])
+    torch.testing.assert_close(*found)
+
+
 def test_retrievals_loss_is_the_binary_cross_entropy_of_each_level():
     row = torch.tensor([0.3, -1.0, 2.0])
     assert pairwise(row, 1) == pytest.approx(torch.nn.BCEWithLogitsLoss()(row, torch.eye(3)[1]))
@@ -72,13 +106,13 @@ def test_a_fixed_head_refuses_a_level_that_it_never_saw(tiny):
         )
 
 
-def check_packed_against_plain(made):
+def check_packed_against_plain(made, together=False):
     found = {}
     items = made.serialise(ANSWERS, QUESTIONS)
     for plain in (False, True):
         with torch.no_grad():
-            outputs = torch.cat([row for rows in made.logits(items, plain) for row in rows])
-        backward(made, items, [0, 2, 1], plain)
+            outputs = torch.cat([row for rows in made.logits(items, plain, together) for row in rows])
+        backward(made, items, [0, 2, 1], plain, together=together)
         found[plain] = (
             outputs,
             torch.cat([w.grad.flatten() for w in made.weights.values() if w.requires_grad]),
@@ -92,7 +126,7 @@ def check_packed_against_plain(made):
     made.merge()
     made.backbone.pack_size = 20
     with torch.no_grad():
-        merged = torch.cat([row for rows in made.logits(items) for row in rows])
+        merged = torch.cat([row for rows in made.logits(items, together=together) for row in rows])
     torch.testing.assert_close(merged, found[True][0], atol=1e-4, rtol=0)
 
 

@@ -13,8 +13,9 @@ from transformers import get_cosine_schedule_with_warmup
 from tefspan.engine.backbone import announce
 from tefspan.engine.backend import is_heard
 from tefspan.engine.loading import has_bitsandbytes
+from tefspan.errors import InputError
 from tefspan.ruspan.checkpoints import Checkpoint, discard_checkpoint
-from tefspan.ruspan.gradients import LossScale, backward, processes, take_gradient
+from tefspan.ruspan.gradients import LossScale, backward, place_centre, processes, take_gradient
 from tefspan.ruspan.layouts import Serialised
 from tefspan.ruspan.model import Network, tokens_of
 from tefspan.ruspan.rubrics import Answer, Question
@@ -26,6 +27,7 @@ __all__ = ["backward", "discard_checkpoint", "fit", "plan_steps", "processes"]
 
 CHECKPOINT_SECONDS = 60.0
 _STEADY_HEAD_SHARE = 0.2  # of the learning rate
+_CENTRE_STEPS = 16  # whose answers give a steady head its centre for scoring
 
 
 def plan_steps(
@@ -66,6 +68,7 @@ class _Progress:
 
     def __init__(self, network: Network, steps: int, steady: bool) -> None:
         self.network = network
+        self.steady = steady
         self.optimizer = _optimizer(network, steady)
         self.schedule = get_cosine_schedule_with_warmup(self.optimizer, steps // 100, steps)
         self.scale = LossScale.of(network.backbone.precision)
@@ -79,7 +82,9 @@ class _Progress:
     def step(self, items: Sequence[Serialised], targets: Sequence[int]) -> None:
         started = time.monotonic()
         read_before = self.network.backbone.tokens_read
-        loss = take_gradient(self.network, items, targets, not self.summary["losses"], self.scale)
+        loss = take_gradient(
+            self.network, items, targets, not self.summary["losses"], self.scale, self.steady
+        )
         self.optimizer.step()  # which leaves alone any weight that has no gradient
         self.schedule.step()
         self.optimizer.zero_grad()
@@ -128,10 +133,13 @@ def fit(
     """Train `network`, leave it at the epoch with the best development macro-F1, and summarise the run.
 
     With `keep_checkpoint`, the finished run stays at the summary's `checkpoint` until the caller discards it.
-    `steady` takes noise out of the steps: each group mixes its question's levels, and the head learns slowly.
+    `steady` takes noise out of the steps: each group mixes its question's levels, the head learns slowly,
+    and it centres each step on the step's own mean. All of a step is then in memory at once, in one process.
     """
     backbone, settings = network.backbone, network.settings
     state = processes(backbone.device.type)
+    if steady and state.num_processes > 1:
+        raise InputError("Steady steps need one process. Start a single one, or set steady to false.")
     items = network.serialise(training, questions)
     targets = _places(training, questions)
     steps = []
@@ -160,6 +168,8 @@ def fit(
         torch.manual_seed((settings.seed * len(steps) + number) * state.num_processes + state.process_index)
         run.step([items[i] for i in steps[number]], [targets[i] for i in steps[number]])
         if (number + 1) % (len(steps) // settings.epochs) == 0:
+            if steady:
+                place_centre(network, [items[i] for step in steps[:_CENTRE_STEPS] for i in step])
             run.end_epoch(*_evaluate(network, development, questions))
         if checkpoint.age >= CHECKPOINT_SECONDS:
             checkpoint.write(run.state())

@@ -60,8 +60,12 @@ def backward(
     targets: Sequence[int],
     plain: bool = False,
     scale: float = 1.0,
+    together: bool = False,
 ) -> float:
-    """Add `scale` times the gradient of the summed loss over `items`, a pack at a time; return that loss."""
+    """Add `scale` times the gradient of the summed loss over `items`, and return that loss.
+
+    It goes a pack at a time, unless the answers are centred `together`.
+    """
     backbone = network.backbone
     loss_of = METHODS[network.method].loss
     waiting = iter(targets)
@@ -72,7 +76,7 @@ def backward(
         torch.autocast(backbone.device.type, half or torch.bfloat16, enabled=half is not None),
         disable_input_dtype_casting(backbone.model, active=half is not None),
     ):
-        for logits in network.logits(items, plain):
+        for logits in network.logits(items, plain, together):
             loss = torch.stack([loss_of(row, next(waiting)) for row in logits]).sum()
             with torch.autocast(backbone.device.type, enabled=False):
                 (loss * scale).backward()
@@ -81,14 +85,14 @@ def backward(
 
 
 def _backward_within_memory(
-    network: Network, items: Sequence[Serialised], targets: Sequence[int], scale: float
+    network: Network, items: Sequence[Serialised], targets: Sequence[int], scale: float, together: bool
 ) -> float:
     """Where memory runs out, start the step again in smaller packs, and at last with gradient checkpointing."""
     backbone = network.backbone
     first_size = backbone.pack_size
     while True:
         try:
-            return backward(network, items, targets, False, scale)
+            return backward(network, items, targets, False, scale, together)
         except torch.OutOfMemoryError:
             pass  # leaving this block frees the tensors of the failed pass
         network.forget_step()
@@ -101,8 +105,22 @@ def _backward_within_memory(
         backbone.pack_size = first_size
 
 
+@torch.no_grad()
+def place_centre(network: Network, items: Sequence[Serialised]) -> None:
+    """Put the head's centre at the mean of these answers, over all processes."""
+    network.set_training(True)
+    list(network.logits(items))
+    network.head.recentre(1.0, _total)
+    network.set_training(False)
+
+
 def take_gradient(
-    network: Network, items: Sequence[Serialised], targets: Sequence[int], first: bool, scale: LossScale
+    network: Network,
+    items: Sequence[Serialised],
+    targets: Sequence[int],
+    first: bool,
+    scale: LossScale,
+    together: bool = False,
 ) -> float | None:
     """Leave the gradient of a step's mean loss on the weights, and return that loss. Each process reads a share.
 
@@ -111,12 +129,10 @@ def take_gradient(
     state = processes(network.backbone.device.type)
     share = np.array_split(range(len(items)), state.num_processes)[state.process_index]
     mine = [items[i] for i in share]
+    if first:
+        place_centre(network, mine)
     network.set_training(True)
-    if first:  # the head's centre starts at the first step's mean
-        with torch.no_grad():
-            list(network.logits(mine))
-        network.head.recentre(1.0, _total)
-    own_loss = _backward_within_memory(network, mine, [targets[i] for i in share], scale.factor)
+    own_loss = _backward_within_memory(network, mine, [targets[i] for i in share], scale.factor, together)
     network.head.recentre(0.25, _total)
     network.set_training(False)
 

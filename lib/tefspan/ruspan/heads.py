@@ -1,6 +1,7 @@
 """The heads, which turn an answer's hidden states into a logit for each level. All are float32."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -28,6 +29,11 @@ class Head(nn.Module):
         super().__init__()
         self.centre = nn.Parameter(torch.zeros(width), requires_grad=False)
         self._seen: list[Tensor] = []
+        self._own_mean: Tensor | None = None
+
+    def features(self, states: Tensor) -> Tensor:
+        """What the head centres, for one answer: (segments, hidden) -> (rows, width)."""
+        return states
 
     def logits(self, states: Sequence[Tensor], levels: Sequence[Levels]) -> list[Tensor]:
         """For each answer, (segments, hidden) -> (levels,)."""
@@ -36,7 +42,20 @@ class Head(nn.Module):
     def centred(self, features: Tensor) -> Tensor:
         if self.training:
             self._seen.append(features.detach().mean(dim=0))
-        return features - self.centre
+        return features - (self.centre if self._own_mean is None else self._own_mean)
+
+    @contextmanager
+    def centred_on(self, states: Sequence[Tensor]) -> Iterator[None]:
+        """Subtract these answers' own mean, and take the gradient through it.
+
+        A running mean lags. Training can then move all states away from it together, which drowns what differs.
+        """
+        means = [self.features(each).mean(dim=0) for each in states]
+        self._own_mean = torch.stack(means).mean(dim=0)
+        try:
+            yield
+        finally:
+            self._own_mean = None
 
     def recentre(self, weight: float, total: Callable[[Tensor], Tensor]) -> None:
         """Move the centre towards the mean since the last call. `total` sums over the processes."""
@@ -65,13 +84,17 @@ class AlignedHead(Head):
         self.has_z = method.layout == "causal"
         self.mlp = small_network(width, 1)
 
+    def features(self, states: Tensor) -> Tensor:
+        """(levels, hidden), with z as one more row in the causal layout -> (levels, width)."""
+        if not self.has_z:
+            return states
+        r = states[:-1]
+        z = states[-1].expand_as(r)
+        return self.align(z, r)
+
     def forward(self, states: Tensor) -> Tensor:
-        """(levels, hidden), with z as one more row in the causal layout -> (levels,)."""
-        if self.has_z:
-            r = states[:-1]
-            z = states[-1].expand_as(r)
-            states = self.align(z, r)
-        return self.mlp(self.centred(states)).squeeze(-1)
+        """A logit for each level."""
+        return self.mlp(self.centred(self.features(states))).squeeze(-1)
 
 
 class FixedHead(Head):
@@ -82,12 +105,15 @@ class FixedHead(Head):
         self.scale = list(scale)
         self.mlp = small_network(hidden, len(scale))
 
+    def features(self, states: Tensor) -> Tensor:
+        return states[-1:]
+
     def logits(self, states: Sequence[Tensor], levels: Sequence[Levels]) -> list[Tensor]:
         if new := {key for keys in levels for key in keys} - set(self.scale):
             raise InputError(f"This scorer has a fixed head with no output for the level {min(new)!r}.")
         logits = []
         for answer_states, keys in zip(states, levels, strict=True):
-            z = answer_states[-1:]
+            z = self.features(answer_states)
             whole_scale = self.mlp(self.centred(z))[0]
             logits.append(whole_scale[[self.scale.index(key) for key in keys]])
         return logits
@@ -102,9 +128,13 @@ class BilinearHead(Head):
         self.matrix = nn.Linear(hidden, hidden, bias=False)
         nn.init.zeros_(self.matrix.weight)
 
+    def features(self, states: Tensor) -> Tensor:
+        r = states[:-1]
+        return ALIGNMENTS["concat"](states[-1].expand_as(r), r)
+
     def forward(self, states: Tensor) -> Tensor:
-        joined = ALIGNMENTS["concat"](states[-1].expand_as(states[:-1]), states[:-1])
-        h, r = map(self.norm, self.centred(joined).chunk(2, dim=1))
+        joined = self.centred(self.features(states))
+        h, r = map(self.norm, joined.chunk(2, dim=1))
         return (self.matrix(h) * r).sum(dim=1) / h.shape[1] ** 0.5
 
 
