@@ -217,9 +217,16 @@ def test_new_records_make_the_readme_stale(full):
 def test_the_final_runs_take_what_tuning_chose(monkeypatch):
     monkeypatch.chdir(ROOT)
     tuning = ruspan_runs.read_tuning().query("steady and epochs == 1")
-    assert len(tuning) == 9
-    chosen = tuning[tuning.chosen].set_index("method")
-    epochs = 2 if chosen.over_trivial["ruspan_condiff"].value < 0 else 1
-    for given in planned("ruspan/benchmarks"):
-        tuned_on = given["method"] if given["method"] in chosen.index else "ruspan_condiff"
-        assert given["tuning"] or (given["learning_rate"], given["epochs"]) == (chosen.rate[tuned_on], epochs)
+    finished = tuning.groupby("method").filter(lambda rates: len(rates) == 3)
+    chosen = finished[finished.chosen].set_index("method")
+    finals = [given for given in planned("ruspan/benchmarks") if not given["tuning"]]
+    for given in finals:
+        has_own_loss = given["method"] in ("rubric_retrieval", "trained_generation")
+        tuned_on = given["method"] if has_own_loss else "ruspan_condiff"
+        if tuned_on in chosen.index:
+            assert given["learning_rate"] == chosen.rate[tuned_on]
+        else:
+            assert not records.record_path("ruspan", given).exists(), f"{tuned_on} is not tuned yet"
+    if "ruspan_condiff" in chosen.index:
+        epochs = 2 if chosen.over_trivial["ruspan_condiff"].value < 0 else 1
+        assert {given["epochs"] for given in finals} == {epochs}
