@@ -107,11 +107,12 @@ def test_a_fixed_head_refuses_a_level_that_it_never_saw(tiny):
 
 
 def check_packed_against_plain(made, together=False):
+    passes = made.logits_together if together else made.logits
     found = {}
     items = made.serialise(ANSWERS, QUESTIONS)
     for plain in (False, True):
         with torch.no_grad():
-            outputs = torch.cat([row for rows in made.logits(items, plain, together) for row in rows])
+            outputs = torch.cat([row for rows in passes(items, plain) for row in rows])
         backward(made, items, [0, 2, 1], plain, together=together)
         found[plain] = (
             outputs,
@@ -126,7 +127,7 @@ def check_packed_against_plain(made, together=False):
     made.merge()
     made.backbone.pack_size = 20
     with torch.no_grad():
-        merged = torch.cat([row for rows in made.logits(items, together=together) for row in rows])
+        merged = torch.cat([row for rows in passes(items) for row in rows])
     torch.testing.assert_close(merged, found[True][0], atol=1e-4, rtol=0)
 
 

@@ -68,6 +68,7 @@ def backward(
     """
     backbone = network.backbone
     loss_of = METHODS[network.method].loss
+    passes = network.logits_together if together else network.logits
     waiting = iter(targets)
     total = 0.0
     # The adapters' weights stay float32; only their products are taken in 16 bits.
@@ -76,7 +77,7 @@ def backward(
         torch.autocast(backbone.device.type, half or torch.bfloat16, enabled=half is not None),
         disable_input_dtype_casting(backbone.model, active=half is not None),
     ):
-        for logits in network.logits(items, plain, together):
+        for logits in passes(items, plain):
             loss = torch.stack([loss_of(row, next(waiting)) for row in logits]).sum()
             with torch.autocast(backbone.device.type, enabled=False):
                 (loss * scale).backward()

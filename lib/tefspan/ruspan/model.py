@@ -1,7 +1,7 @@
 """A backbone with LoRA adapters and a head: what training changes and a scorer holds."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from itertools import chain
 
 import numpy as np
 import peft
@@ -112,23 +112,24 @@ class Network:
         serialisers = {key: serialiser(self.backbone, questions[key], layout, limit) for key in asked}
         return [serialisers[answer.question_id](answer.text) for answer in answers]
 
-    def logits(
-        self, items: Sequence[Serialised], plain: bool = False, together: bool = False
-    ) -> Iterator[list[Tensor]]:
-        """Pass by pass, each answer's logits: (levels,). `plain` takes the reference path.
-
-        `together` gives them all at once, centred on these answers' own mean.
-        """
-        requests = [item.request for item in items]
-        passes = ([self.backbone.read_plain(r)] for r in requests) if plain else self.backbone.read(requests)
-        if together:
-            passes = iter([[state for states in passes for state in states]])
+    def logits(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[list[Tensor]]:
+        """Pass by pass, each answer's logits: (levels,). `plain` takes the reference path."""
         levels = (item.levels for item in items)
-        for states in passes:
-            centring = self.head.centred_on(states) if together else nullcontext()
-            with torch.autocast(self.backbone.device.type, enabled=False), centring:
+        for states in self._passes(items, plain):
+            with torch.autocast(self.backbone.device.type, enabled=False):
                 logits = self.head.logits(states, [next(levels) for _ in states])
             yield logits
+
+    def logits_together(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[list[Tensor]]:
+        """The logits of all these answers as one pass, centred on their own mean."""
+        states = list(chain.from_iterable(self._passes(items, plain)))
+        with torch.autocast(self.backbone.device.type, enabled=False), self.head.centred_on(states):
+            logits = self.head.logits(states, [item.levels for item in items])
+        yield logits
+
+    def _passes(self, items: Sequence[Serialised], plain: bool) -> Iterator[list[Tensor]]:
+        requests = [item.request for item in items]
+        return ([self.backbone.read_plain(r)] for r in requests) if plain else self.backbone.read(requests)
 
     @torch.no_grad()
     def probabilities(
