@@ -31,10 +31,10 @@ def train(network, **options):
     return fit(network, ANSWERS, ANSWERS[:2], QUESTIONS, **options)
 
 
-def gradient_of(network, scale=None):
+def gradient_of(network, scale=None, together=False):
     items = network.serialise(ANSWERS, QUESTIONS)
     scale = scale or gradients.LossScale.of(network.backbone.precision)
-    gradients.take_gradient(network, items, [0, 1] * 4, True, scale)
+    gradients.take_gradient(network, items, [0, 1] * 4, True, scale, together)
     return torch.cat([weight.grad.flatten() for name, weight in network.weights.items() if "lora_B" in name])
 
 
@@ -74,6 +74,21 @@ def test_gradient_checkpointing_is_the_last_resort_and_then_a_message(network_in
     full.append(True)
     with pytest.raises(InputError, match="runs out of memory on even one text at a time"):
         gradient_of(network)
+
+
+def test_a_steady_step_goes_straight_to_gradient_checkpointing(network_in):
+    expected = gradient_of(network_in(), together=True)
+    network = network_in()
+    failures = []
+
+    def limit(gradient):
+        if not network.recomputes:
+            failures.append(network.backbone.pack_size)
+            raise torch.OutOfMemoryError
+
+    on_the_way_back(network, limit)
+    torch.testing.assert_close(gradient_of(network, together=True), expected, atol=1e-5, rtol=1e-3)
+    assert failures == [384]
 
 
 def test_small_gradients_survive_float16_only_with_loss_scaling(network_in):

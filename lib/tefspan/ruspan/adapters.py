@@ -168,7 +168,7 @@ def fit(
         torch.manual_seed((settings.seed * len(steps) + number) * state.num_processes + state.process_index)
         run.step([items[i] for i in steps[number]], [targets[i] for i in steps[number]])
         if (number + 1) % (len(steps) // settings.epochs) == 0:
-            if steady:
+            if steady and len(network.head.centre):  # generation has none
                 place_centre(network, [items[i] for step in steps[:_CENTRE_STEPS] for i in step])
             run.end_epoch(*_evaluate(network, development, questions))
         if checkpoint.age >= CHECKPOINT_SECONDS:

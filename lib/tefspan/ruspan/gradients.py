@@ -88,7 +88,10 @@ def backward(
 def _backward_within_memory(
     network: Network, items: Sequence[Serialised], targets: Sequence[int], scale: float, together: bool
 ) -> float:
-    """Where memory runs out, start the step again in smaller packs, and at last with gradient checkpointing."""
+    """Where memory runs out, start the step again in smaller packs, and at last with gradient checkpointing.
+
+    A step that is centred `together` holds all its packs at once, so it tries checkpointing first.
+    """
     backbone = network.backbone
     first_size = backbone.pack_size
     while True:
@@ -97,7 +100,8 @@ def _backward_within_memory(
         except torch.OutOfMemoryError:
             pass  # leaving this block frees the tensors of the failed pass
         network.forget_step()
-        if backbone.halve_pack():
+        smaller_packs_help = network.recomputes or not together
+        if smaller_packs_help and backbone.halve_pack():
             continue
         if network.recomputes:
             raise backbone.out_of_memory()
@@ -130,11 +134,12 @@ def take_gradient(
     state = processes(network.backbone.device.type)
     share = np.array_split(range(len(items)), state.num_processes)[state.process_index]
     mine = [items[i] for i in share]
-    if first:
+    if first and not together:
         place_centre(network, mine)
     network.set_training(True)
     own_loss = _backward_within_memory(network, mine, [targets[i] for i in share], scale.factor, together)
-    network.head.recentre(0.25, _total)
+    if not together:
+        network.head.recentre(0.25, _total)
     network.set_training(False)
 
     weights = [weight for weight in network.weights.values() if weight.requires_grad]

@@ -40,9 +40,11 @@ class Head(nn.Module):
         return [self(each) for each in states]
 
     def centred(self, features: Tensor) -> Tensor:
+        if self._own_mean is not None:
+            return features - self._own_mean
         if self.training:
             self._seen.append(features.detach().mean(dim=0))
-        return features - (self.centre if self._own_mean is None else self._own_mean)
+        return features - self.centre
 
     @contextmanager
     def centred_on(self, states: Sequence[Tensor]) -> Iterator[None]:
