@@ -13,7 +13,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_package_builds_the_book_and_labels_a_csv(root, tmp_path, route):
+def test_an_installed_package_builds_the_book_and_labels_a_csv(root, tmp_path, monkeypatch, route):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # it would hide the installed package
+
     def run(*command):
         return subprocess.run(
             command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True

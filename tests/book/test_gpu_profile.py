@@ -1,5 +1,7 @@
 """A dry run of the gpu profile on a CPU: each run, on a few rows, with a tiny model of its backbone's family."""
 
+import ctypes
+import platform
 from functools import cache
 from pathlib import Path
 
@@ -103,6 +105,12 @@ def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
     return run_once
 
 
+def give_memory_back():
+    """glibc keeps what torch frees, nearly a gigabyte for some runs, and one process makes them all."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def group_of(run):
     return run.chapter, family_of(run), run.dataset
 
@@ -114,3 +122,4 @@ def test_every_run_passes(dry_run, group):
     for run in RUNS:
         if group_of(run) == group:
             dry_run(run)
+            give_memory_back()
