@@ -4,7 +4,7 @@
 # What the tuning runs under ruspan/benchmarks decide. That chapter shows their choice, and a test holds these
 # values to it. Start no final run on a value that is marked open.
 tuned:
-  listwise: &listwise_rate 1.0e-3  # tuned on ruspan_condiff; open
+  listwise: &listwise_rate 1.0e-3  # tuned on ruspan_condiff
   pairwise: &pairwise_rate 1.0e-3  # tuned on rubric_retrieval; open
   generation: &generation_rate 1.0e-3  # tuned on trained_generation
   epochs: &epochs 1  # 2, if one leaves CONDIFF under the trivial baseline
