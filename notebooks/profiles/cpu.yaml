@@ -56,7 +56,8 @@ tef/prompts:
   - {dataset: imdb_train, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, limit: 40, precision: ""}
 tef/efficiency:  # needs llama-server on PATH, and the package ctranslate2
   - &exact {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, limit: 8, rounds: 3, llama_server: true}
-  - {<<: *exact, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, eight_bits: true, ctranslate: true}
+  - &rounded {<<: *exact, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, eight_bits: true, ctranslate: true}
+  - {<<: *rounded, rounds: 5}  # the shipped record is from a CPU with AMX, and the one above from one with VNNI
 ruspan/benchmarks:
   # One method for each kind of loss tries three rates, on held-out training questions.
   - &tuning
