@@ -155,29 +155,30 @@ def overflows() -> bool:
     return bool((found != 64 * STEPS * STEPS).any())
 
 
-def is_faster_than(dtype: torch.dtype) -> bool:
-    """Whether one projection, rounding included, takes clearly less time in 8 bits on this CPU.
+def is_faster() -> bool:
+    """Whether one projection, rounding included, takes clearly less time in 8 bits than in float32 on this CPU.
 
+    bfloat16 is no rival here: with AMX it ties on a lone projection, though a whole model is slower in it.
     The answer is stored. A job that chose another precision the next time would lose all its cached judgments.
     """
-    key = digest(["int8 is faster", str(dtype), dict(torch.cpu.get_capabilities()), torch.__version__])
-    known = recall_or_compute({key: dtype}, lambda missing: [list(map(_race, missing))])
+    key = digest(["int8 is faster", dict(torch.cpu.get_capabilities()), torch.__version__])
+    known = recall_or_compute({key: None}, lambda missing: [[_race() for _ in missing]])
     ours, theirs = known[key]
     return bool(1.1 * ours < theirs)
 
 
-def _race(dtype: torch.dtype) -> list[float]:
+def _race() -> list[float]:
     """The best seconds of each. They take turns, so that a busy moment slows both."""
     with torch.random.fork_rng(devices=[]):
         linear = nn.Linear(2048, 2048, bias=False)
         states = torch.randn(256, 2048)
     rounded = Int8Linear(linear, SharedRounding())
-    usual = PreparedLinear(linear.to(dtype))
+    usual = PreparedLinear(linear)
     ours = []
     theirs = []
     for _ in range(20):
         ours.append(_seconds(rounded, states.clone()))
-        theirs.append(_seconds(usual, states.to(dtype)))
+        theirs.append(_seconds(usual, states))
     return [min(ours), min(theirs)]
 
 
