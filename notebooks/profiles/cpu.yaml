@@ -21,16 +21,18 @@ tef/fusion:
     part: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
   - {<<: *reviews, limit: 400, style: verbose, part: [1, 2, 3, 4, 5]}
   - {<<: *reviews, limit: 400, style: minimal, part: [1, 2, 3, 4, 5]}
-  - {<<: *reviews, dataset: speeches_test, limit: 400, part_size: 50, part: [1, 2, 3, 4, 5, 6, 7, 8]}
+  # Without any_word, `support` and `oppose` hold under 1% of either model's probability.
+  - {<<: *reviews, dataset: speeches_test, any_word: true, limit: 400, part_size: 50, part: [1, 2, 3, 4, 5, 6, 7, 8]}
   - &larger
     dataset: speeches_test
+    any_word: true
     model: HuggingFaceTB/SmolLM3-3B
     revision: fcdab600285a1a9288ed2b08a38e2499bb9cca79
     precision: ""
     limit: 400
     part_size: 34
     part: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
-  - {<<: *larger, dataset: mind_en_sample, limit: 0, part_size: 91, part: [1, 2, 3, 4]}
+  - {<<: *larger, dataset: mind_en_sample, any_word: false, limit: 0, part_size: 91, part: [1, 2, 3, 4]}
   # Smaller runs, which the chapters draw and no verdict uses.
   - &granite {dataset: imdb_test, model: ibm-granite/granite-4.0-350m, limit: 400, precision: ""}
   - {<<: *granite, limit: 100, style: verbose}

@@ -3,6 +3,7 @@
 import pytest
 from tefspan.book import ruspan_runs, tef_runs
 from tefspan.book.profiles import read_runs
+from tefspan.tef.judge import LITTLE_MASS
 
 pytestmark = pytest.mark.slow
 BEETLE = {"UA": 439, "UQ": 819}
@@ -30,6 +31,7 @@ def test_a_tef_run_has_its_size(dataset, model, style, pairs):
     run = {(run.dataset, run.model): run for run in tef_runs.read_runs(style=style)}[dataset, model]
     assert len(run.items) == pairs and "direct" in run.rules
     assert run.record["parameters"]["revision"] and run.record["parameters"]["splitter"] == "paper"
+    assert min(run.record["summary"]["label_mass"].values()) >= LITTLE_MASS
 
 
 @pytest.mark.parametrize(

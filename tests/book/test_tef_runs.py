@@ -25,6 +25,21 @@ def test_a_record_gives_what_measure_gives(tiny, backbone, correction):
 
 
 @pytest.mark.filterwarnings("ignore:The answers")
+def test_a_run_can_open_the_reply_for_any_word(backbone, monkeypatch):
+    openings = set()
+    ask = type(backbone).label_probabilities
+
+    def noting(self, prompts, *rest):
+        openings.update(prompt.opening for prompt in prompts)
+        return ask(self, prompts, *rest)
+
+    monkeypatch.setattr(type(backbone), "label_probabilities", noting)
+    monkeypatch.setattr(type(backbone), "can_answer", lambda self, names: True)
+    judge_pairs(backbone, load_posts("sample_film")[0].head(1), "film", any_word=True)
+    assert openings == {"Answer:"}
+
+
+@pytest.mark.filterwarnings("ignore:The answers")
 def test_parts_join_into_the_run_that_one_pass_gives(book, root, tiny):
     cells = nbformat.read(root / "notebooks/tef/fusion.ipynb", 4).cells
     _, parameters, check, imports, *rest = (cell.source for cell in cells if cell.cell_type == "code")

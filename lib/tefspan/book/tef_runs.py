@@ -33,10 +33,12 @@ def judge_pairs(
     splitter: str = "paper",
     direct: bool = True,
     both_orders: bool = False,
+    any_word: bool = False,
 ) -> tuple[dict[str, str], list[dict[str, Any]], dict[str, Any]]:
     """A record's hashes, items and summary. A pair that lacks any of its judgments is left out, and counted."""
     codebook, rows = read_codebook(built_in(codebook_name)), pairs.to_dict("records")
-    judges = [Judge(backend, codebook[row["dimension"]].filled(row), style) for row in rows]
+    dimensions = [codebook[row["dimension"]].filled(row) for row in rows]
+    judges = [Judge(backend, dimension, style, any_word=any_word) for dimension in dimensions]
     masses = {name: j.label_mass() for name, j in dict(zip(pairs.dimension, judges, strict=True)).items()}
     views = {"sentences": [split(text, splitter) for text in pairs.text]}
     views |= {"direct": [[tidy(text)] for text in pairs.text]} if direct else {}
@@ -186,7 +188,7 @@ def read_joined(kind: str = "tef") -> list[records.Record]:
 def read_runs(correction: str = "none", kind: str = "tef", style: str | None = "original") -> list[Run]:
     """The shipped runs and the reader's own, in one prompt style or, with None, in all.
 
-    Of runs that differ only in size or precision it takes the largest, and of those one that has Direct.
+    Of runs with one data set, model and splitter it takes the largest, and of those one that has Direct.
     """
     fullest = {}
     for record in sorted(read_joined(kind), key=lambda run: (len(run["items"]), "direct" in run["items"][0])):
