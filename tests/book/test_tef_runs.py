@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import nbformat
 import numpy as np
 import pytest
@@ -24,19 +26,17 @@ def test_a_record_gives_what_measure_gives(tiny, backbone, correction):
         assert list(run.table[rule]) == list(measured.prediction == "negative")
 
 
-@pytest.mark.filterwarnings("ignore:The answers")
-def test_a_run_can_open_the_reply_for_any_word(backbone, monkeypatch):
+@pytest.mark.parametrize(("any_word", "opening"), [(False, "The text is"), (True, "Answer:")])
+def test_a_run_opens_every_reply_as_asked(any_word, opening):
     openings = set()
-    ask = type(backbone).label_probabilities
 
-    def noting(self, prompts, *rest):
+    def label_probabilities(prompts, answers, progress):
         openings.update(prompt.opening for prompt in prompts)
-        return ask(self, prompts, *rest)
+        return np.full((len(prompts), 2), 0.5)
 
-    monkeypatch.setattr(type(backbone), "label_probabilities", noting)
-    monkeypatch.setattr(type(backbone), "can_answer", lambda self, names: True)
-    judge_pairs(backbone, load_posts("sample_film")[0].head(1), "film", any_word=True)
-    assert openings == {"Answer:"}
+    backend = Mock(label_probabilities=label_probabilities, label_mass=lambda *_: 1.0, flags={})
+    judge_pairs(backend, load_posts("sample_film")[0].head(1), "film", any_word=any_word)
+    assert openings == {opening}
 
 
 @pytest.mark.filterwarnings("ignore:The answers")
