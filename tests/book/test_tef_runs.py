@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tefspan
 from tefspan.book.data.posts import load_posts
-from tefspan.book.tef_runs import Run, judge_pairs, read_runs
+from tefspan.book.tef_runs import Run, join_parts, judge_pairs, read_runs
 from tefspan.tef.codebook import built_in
 
 
@@ -64,6 +64,16 @@ def test_parts_join_into_the_run_that_one_pass_gives(book, root, tiny):
     assert "labels hold only" in joined.caution
     with pytest.raises(tefspan.InputError, match="part 3"):
         recorded(part=3, part_size=3)
+
+
+def test_trouble_in_any_part_shows_in_the_joined_run():
+    parts = []
+    for mass, warnings in [(0.9, []), (0.1, ["one label"]), (0.8, [])]:
+        summary = {"label_mass": {"stance": mass}, "warnings": warnings}
+        parts.append(record_of([]) | {"summary": summary})
+    joined = join_parts(parts)["summary"]
+    assert joined["label_mass"] == {"stance": 0.1}
+    assert joined["warnings"] == ["one label"]
 
 
 def test_the_roc_area_ignores_a_lean_that_ruins_accuracy():

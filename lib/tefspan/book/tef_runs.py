@@ -168,9 +168,12 @@ def join_parts(parts: Sequence[records.Record]) -> records.Record:
     precisions = sorted({part["model"].get("precision") or "" for part in parts})
     model = parts[0]["model"] | {"precision": " and ".join(precisions)}
     masses: dict[str, float] = {}
+    warnings = []
     for part in parts:
-        masses |= part["summary"].get("label_mass", {})
-    summary = parts[0]["summary"] | {"label_mass": masses}
+        for dimension, mass in part["summary"].get("label_mass", {}).items():
+            masses[dimension] = min(mass, masses.get(dimension, mass))
+        warnings += part["summary"].get("warnings", [])
+    summary = parts[0]["summary"] | {"label_mass": masses, "warnings": warnings}
     for total in ("left_out", "flagged_prompts", "seconds", "tokens"):
         summary[total] = sum(part["summary"].get(total, 0) for part in parts)
     return parts[0] | {"model": model, "summary": summary, "items": items}
