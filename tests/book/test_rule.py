@@ -91,6 +91,16 @@ def test_for_single_items_and_one_seed_the_interval_is_students():
     assert (found.low, found.high) == pytest.approx(tuple(expected))
 
 
+@pytest.mark.parametrize("measure", ["accuracy", "mean_recall", "macro_f1", "calibration", "brier"])
+def test_an_interval_ends_where_its_measure_does(measure):
+    outcomes = scorer(np.random.default_rng(5), 0.5, answers=1, seeds=1)
+    outcomes = outcomes.assign(predicted=outcomes.gold, confidence=1.0)
+    outcomes.loc[outcomes.index[0], "predicted"] = (outcomes.gold.iloc[0] + 1) % 3
+    found = measures.estimate(measure, outcomes)
+    assert 0 < found.value < 100
+    assert found.low == 0 if measures.MEASURES[measure].is_error else found.high == 100
+
+
 def test_dealing_at_random_gives_the_mean_of_shuffles_and_no_gap_between_levels():
     rng = np.random.default_rng(6)
     outcomes = scorer(rng, 0.8, seeds=1)

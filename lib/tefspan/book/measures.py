@@ -126,6 +126,7 @@ class Measure:
     count: Callable[[Outcomes], Array]  # a table for each row
     score: Callable[[Array], Array]  # of a sum of those tables, in points
     is_error: bool = False
+    limits: tuple[float, float] = (0, 100)
 
 
 MEASURES = {
@@ -133,7 +134,9 @@ MEASURES = {
     "mean_recall": Measure("mean recall", _confusion, _mean_recall),
     "macro_f1": Measure("macro-F1", _confusion, _macro_f1),
     "middle_f1": Measure("F1 on the middle level", _confusion, _middle_f1),
-    "ends_over_middle": Measure("kappa on the end levels over the middle", _confusion, _ends_over_middle),
+    "ends_over_middle": Measure(
+        "kappa on the end levels over the middle", _confusion, _ends_over_middle, limits=(-200, 200)
+    ),
     "calibration": Measure("calibration error", _binned_errors, _mean_error, is_error=True),
     "brier": Measure("Brier score", _squared_errors, _mean_error, is_error=True),
 }
@@ -170,7 +173,9 @@ def on_common_seeds(first: Outcomes, second: Outcomes) -> tuple[Outcomes, Outcom
 def estimate(measure: str, outcomes: Outcomes, minus: Outcomes | None = None) -> Estimate:
     """A measure's mean over seeds, or its paired difference from another side's."""
     if minus is None:
-        return scores(measure, outcomes).interval()
+        found = scores(measure, outcomes).interval()
+        lowest, highest = MEASURES[measure].limits
+        return Estimate(found.value, max(found.low, lowest), min(found.high, highest))
     outcomes, minus = on_common_seeds(outcomes, minus)
     return (scores(measure, outcomes) - scores(measure, minus)).interval()
 
