@@ -37,7 +37,7 @@ tef/fusion:
   - &granite {dataset: imdb_test, model: ibm-granite/granite-4.0-350m, limit: 400, precision: ""}
   - {<<: *granite, limit: 100, style: verbose}
   - {<<: *granite, limit: 100, style: minimal}
-  - {dataset: imdb_test, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, limit: 200, direct: false, precision: ""}
+  # The shipped record of this one is in bfloat16, and manual/hardware sets it beside the parts above, in int8.
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, limit: 0, direct: false, precision: ""}
 tef/construction:
   - {<<: *granite, dataset: mind_en_sample, limit: 24, new_posts: 4, edits: 2, max_tokens: 100, gwsd: true}
