@@ -161,6 +161,15 @@ def test_a_missing_part_or_seed_leaves_a_comparison_not_tested(full):
     assert gates("T5") == gates("R8") == {rule.TOO_SMALL}
 
 
+@pytest.mark.parametrize("which", [{}, {"seed": 2}])
+def test_a_verdict_is_provisional_only_while_a_run_of_its_own_is_awaited(full, which):
+    remove(full, "ruspan", method="rim", **which)
+    remove(full, "ruspan", solution=False)
+    judged = claims.judge_claims("R2", "R3", "R8")  # one with a broken rival, one half run, one not run
+    assert [key for key, claim in judged.items() if "provisional" in cards.card(claim)] == ["R3"]
+    assert "until more runs are recorded: R3 |" in readme.figures()
+
+
 @pytest.mark.parametrize(
     "change", [{"layers": 4}, {"train_limit": 500}, {"rubrics": "own"}, {"tuning": True}]
 )

@@ -32,6 +32,8 @@ def card(claim: Claim) -> str:
     """Markdown, with HTML that both the site and JupyterLab render."""
     verdict = f'<b class="verdict {claim.verdict.replace(" ", "-")}">{claim.verdict}</b>'
     count = f"<small>({len(claim.tested)} of {len(claim.comparisons)} tested)</small>"
+    if claim.is_provisional:
+        count += "<small>provisional</small>"
     if not claim.comparisons:
         count = ""
     summary = (

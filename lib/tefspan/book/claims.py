@@ -61,6 +61,12 @@ class Claim:
     def verdict(self) -> str:
         return rule.overall([comparison.finding.verdict for comparison in self.comparisons])
 
+    @property
+    def is_provisional(self) -> bool:
+        """It has a verdict, which a planned run that is not yet recorded may change."""
+        gates = {comparison.finding.gate for comparison in self.comparisons}
+        return bool(self.tested) and not gates.isdisjoint({MISSING, TOO_SMALL})
+
 
 def read_comparisons() -> list[Row]:
     with (records.book_root() / "book" / "comparisons.csv").open(encoding="utf-8", newline="") as file:

@@ -11,8 +11,11 @@ END = "<!-- End of figures. -->"
 
 def figures() -> str:
     judged = claims.judge_claims()
-    counts = Counter(claim.verdict for key, claim in judged.items() if not key.startswith("A"))
+    papers = [claim for key, claim in judged.items() if not key.startswith("A")]
+    counts = Counter(claim.verdict for claim in papers)
     tally = ", ".join(f"{verdict}: {counts[verdict]}" for verdict in rule.VERDICTS)
+    if provisional := [claim.key for claim in papers if claim.is_provisional]:
+        tally += f". Provisional, until more runs are recorded: {', '.join(provisional)}"
     rows = [(f"[The papers' {counts.total()} claims](notebooks/start/claims.ipynb)", tally)]
     rows += _posts() + _answers()
     for key in ("A1", "A4"):
