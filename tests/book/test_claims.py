@@ -211,6 +211,28 @@ def test_a_chapter_draws_the_planned_runs_and_runs_without_them(full, run_cells,
     plt.close("all")
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
+def test_transfer_tells_a_scorer_that_follows_the_words_from_one_that_follows_the_place(full, run_cells):
+    remove(full, "ruspan", transfer=True)
+    as_trained = {"0": 0.8, "1": 0.1, "2": 0.1}
+    moved = {"rim": {"1": 0.1, "0": 0.8, "2": 0.1}, "ruspan_condiff": {"1": 0.8, "0": 0.1, "2": 0.1}}
+    for given in planned("ruspan/benchmarks"):
+        if given["transfer"] and given["method"] in moved:
+            items = []
+            for split, p in [("UA", as_trained), ("UA, reordered", moved[given["method"]])]:
+                alike = {"question": "q", "split": split, "commonest": "0", "tfidf": "0", "p": p}
+                items += [alike | {"id": gold, "gold": gold} for gold in "012"]
+            write("ruspan", given, items)
+    plt.switch_backend("agg")
+    kept = run_cells("ruspan/transfer", {}, until="the end")["kept"]
+    plt.close("all")
+    assert {name: list(shares.values()) for (_, name), shares in kept.items()} == {
+        "RIM": ["100.0%", "0.0%"],
+        "RUSPAN, CONDIFF": ["0.0%", "100.0%"],
+    }
+
+
 def test_the_readme_holds_the_figures_of_the_records(monkeypatch):
     monkeypatch.chdir(ROOT)
     text = (ROOT / "README.md").read_text(encoding="utf-8")
