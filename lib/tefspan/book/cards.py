@@ -108,7 +108,7 @@ def _reasons(claim: Claim) -> list[str]:
     lines = []
     for (run, gate), rows in stopped.items():
         row = rows[0]
-        if gate in (rule.MISSING, rule.TOO_SMALL):
+        if gate in rule.AWAITED:
             remedy = f"`tefspan book --profile cpu --only {_CHAPTERS[row['kind']]}`"
             hours = row["hours"]
         else:

@@ -64,8 +64,8 @@ class Claim:
     @property
     def is_provisional(self) -> bool:
         """It has a verdict, which a planned run that is not yet recorded may change."""
-        gates = {comparison.finding.gate for comparison in self.comparisons}
-        return bool(self.tested) and not gates.isdisjoint({MISSING, TOO_SMALL})
+        awaits_a_run = any(comparison.finding.gate in rule.AWAITED for comparison in self.comparisons)
+        return bool(self.tested) and awaits_a_run
 
 
 def read_comparisons() -> list[Row]:

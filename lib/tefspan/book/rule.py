@@ -15,6 +15,7 @@ MISSING = "the run is not recorded"
 TOO_SMALL = "the recorded run is smaller than planned"
 NO_SIGNAL = "the better side does not beat the trivial baseline"
 BROKEN_RIVAL = "the other side is a trained method that does not beat the trivial baseline"
+AWAITED = (MISSING, TOO_SMALL)  # the gates that the planned run would lift
 
 
 @dataclass(frozen=True)
