@@ -2,10 +2,10 @@
 # A list stands for a run with each of its values.
 
 # What the tuning runs under ruspan/benchmarks decide. That chapter shows their choice, and a test holds these
-# values to it. Start no final run on a value that is marked open.
+# values to it.
 tuned:
   listwise: &listwise_rate 1.0e-3  # tuned on ruspan_condiff
-  pairwise: &pairwise_rate 1.0e-3  # tuned on rubric_retrieval; open
+  pairwise: &pairwise_rate 4.0e-4  # tuned on rubric_retrieval
   generation: &generation_rate 1.0e-3  # tuned on trained_generation
   epochs: &epochs 1  # 2, if one leaves CONDIFF under the trivial baseline
 
