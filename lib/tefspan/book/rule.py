@@ -14,7 +14,7 @@ HOLDS, FAILS, INCONCLUSIVE, NOT_TESTED = VERDICTS = ("holds", "fails", "inconclu
 MISSING = "the run is not recorded"
 TOO_SMALL = "the recorded run is smaller than planned"
 NO_SIGNAL = "the better side does not beat the trivial baseline"
-BROKEN_RIVAL = "the other side is a trained method that does not beat the trivial baseline"
+BROKEN_RIVAL = "the worse side is a trained method that does not beat the trivial baseline"
 AWAITED = (MISSING, TOO_SMALL)  # the gates that the planned run would lift
 
 
