@@ -110,6 +110,8 @@ ruspan/benchmarks:
   - {<<: *names, seed: 2}
   - {<<: *no_solution, seed: 2}
   - {<<: *stance, seed: 2}
+  # ruspan/rubrics shows these, and no verdict uses them.
+  - {<<: *others, method: rim_reindexed, perturb: true, seed: [0, 1, 2]}
 ruspan/throughput:
   - &race {dataset: scientsbank, model: HuggingFaceTB/SmolLM2-135M-Instruct, questions: 2, class_size: 30, rounds: 3, jobs: score train}
   - {<<: *race, class_size: 8, jobs: baselines, precision: bfloat16}

@@ -123,9 +123,15 @@ def test_no_bill_is_among_both_the_development_and_the_test_speeches(data):
     assert list(test.label[:400].value_counts()) == [200, 200]
 
 
-def test_perturbing_scores_the_paraphrased_questions_again_and_no_others(data, book, run_cells):
-    given = {"dataset": "beetle", "train_limit": 10, "test_limit": 5, "perturb": True}
-    items = run_cells("ruspan/benchmarks", given)["record"]["items"]
+@pytest.mark.parametrize(("rubrics", "words"), [("own", range(5, 15)), ("criteria", range(15, 30))])
+def test_perturbing_scores_the_paraphrased_questions_again_and_no_others(
+    data, book, run_cells, rubrics, words
+):
+    given = {"dataset": "beetle", "rubrics": rubrics, "train_limit": 10, "test_limit": 5, "perturb": True}
+    cells = run_cells("ruspan/benchmarks", given)
+    for question in cells["perturbed"](cells["questions"], "beetle", rubrics)["paraphrased"].values():
+        assert all(len(level.split()) in words for level in question.levels.values())
+    items = cells["record"]["items"]
     assert {item["split"] for item in items if "vague" in item} == {"UQ"}
     for item in (item for item in items if "vague" in item):
         assert list(item["shuffled"]) != list(item["p"])

@@ -98,7 +98,8 @@ def wording_hashes(parameters: Mapping[str, Any]) -> dict[str, str]:
             digest(LEVEL_NAMES if given["rubrics"] == "names" else Path(given["rubrics"]).read_bytes())
         )
     if given["perturb"]:
-        parts.append(digest([VAGUE, rubric_hash(f"{given['dataset']}_paraphrased")]))
+        kind = "_criteria" if given["rubrics"] == "criteria" else ""
+        parts.append(digest([VAGUE, rubric_hash(f"{given['dataset']}{kind}_paraphrased")]))
     language = _LANGUAGES.get(names[0], "en") if len(names) == 1 else "en"
     layout = layout_hash(METHODS[given["method"]].layout, language)
     return {"rubrics": parts[0] if len(parts) == 1 else digest(parts), "layout": layout}
