@@ -88,7 +88,10 @@ def write_answers(given, rng):
                 "gold": levels[gold[i]],
             }
             anchors = {"commonest": levels[0], "tfidf": levels[gold[i] if i % 2 else 0]}
-            items.append(item | anchors | {"p": dict(zip(levels, p[i].tolist(), strict=True))})
+            item["p"] = dict(zip(levels, p[i].tolist(), strict=True))
+            if given["perturb"] and split == "UQ":
+                item |= {"shuffled": item["p"], "paraphrased": item["p"], "vague": {levels[0]: 1.0}}
+            items.append(item | anchors)
     losses = rng.uniform(0.5, 1.1, 180)
     write("ruspan", given, items, temperature=0.5, development_macro_f1=[50.0], seconds=4800, losses=losses)
 
@@ -190,6 +193,13 @@ def test_of_two_rates_the_development_answers_choose(full):
     assert ruspan_runs.read_runs()["SmolLM2-135M on Beetle"]["trained_generation"].estimate("UA").value < 50
 
 
+def test_the_runs_on_changed_rubrics_are_read_apart_from_those_of_the_verdicts(full):
+    [perturbed] = ruspan_runs.read_perturbed()
+    assert perturbed.outcomes("UQ", "vague").seed.nunique() == 3
+    for_verdicts = ruspan_runs.read_runs()[perturbed.setting][perturbed.side]
+    assert not any(record["parameters"]["perturb"] for record in for_verdicts.records)
+
+
 def test_tuning_chooses_the_best_rate_on_held_out_questions(full):
     tuning = ruspan_runs.read_tuning().query("steady and method != 'trained_generation'")
     assert len(tuning) == 6 and list(tuning[tuning.chosen].rate) == [1e-3, 1e-3]
@@ -203,7 +213,7 @@ def test_a_chapter_draws_the_planned_runs_and_runs_without_them(full, run_cells,
     plt.switch_backend("agg")
     monkeypatch.setattr("tefspan.book.figures.show_no_run", lambda *_: shown.append("no run"))
     run_cells(chapter, {}, until="the end")
-    assert len(shown) == (chapter == "ruspan/rubrics")  # no planned run perturbs its rubrics
+    assert not shown
     remove(full, "tef")
     remove(full, "ruspan")
     run_cells(chapter, {}, until="the end")

@@ -132,7 +132,8 @@ def _is_a_side(run: Run, row: Mapping[str, str]) -> bool:
         return given["style"] == row["style"] and given["direct"]
     if row["kind"] == "ruspan":
         sides = [row[side].removesuffix(" tempered") for side in ("first", "second")]
-        return side_of(run) in sides and not given.get("tuning")
+        is_for_verdicts = not given.get("tuning") and not given.get("perturb")
+        return side_of(run) in sides and is_for_verdicts
     return not row["part"] or row["part"] in given.get("jobs", "").split()
 
 

@@ -112,10 +112,11 @@ def _items(record: records.Record) -> pd.DataFrame:
     return pd.DataFrame(record["items"]).assign(seed=record["parameters"]["seed"], temperature=temperature)
 
 
-def _all_runs(tuning: bool) -> list[Run]:
+def _runs_where(**switches: bool) -> list[Run]:
+    """From the records in which these parameters are on or off."""
     by_run: dict[str, list[records.Record]] = {}
     for record in records.read_records("ruspan"):
-        if record["parameters"].get("tuning", False) == tuning:
+        if all(record["parameters"].get(name, False) == is_on for name, is_on in switches.items()):
             shared = records.identity(record["parameters"] | _SAME_RUN)
             by_run.setdefault(digest(sorted(shared.items())), []).append(record)
     runs = [Run(seeds) for seeds in by_run.values()]
@@ -129,18 +130,23 @@ def read_runs() -> dict[str, dict[str, Run]]:
     the development answers. The test answers choose nothing.
     """
     settings: dict[str, dict[str, Run]] = {}
-    for run in _all_runs(tuning=False):
+    for run in _runs_where(tuning=False):
         sides = settings.setdefault(run.setting, {})
         rivals = [sides.get(run.side, run), run]
         sides[run.side] = max(rivals, key=lambda rival: (len(rival.records), rival.development_score))
     return settings
 
 
+def read_perturbed() -> list[Run]:
+    """The runs that were also tested on shuffled, paraphrased and vague rubrics."""
+    return _runs_where(tuning=False, perturb=True)
+
+
 def read_tuning() -> pd.DataFrame:
     """A row for each tuning run. `chosen` marks the best recorded rate for each way to train a method."""
     way = ["setting", "method", "steady", "epochs"]
     rows = []
-    for run in _all_runs(tuning=True):
+    for run in _runs_where(tuning=True):
         steady = run.parameters.get("steady", False)
         epochs, rate = run.parameters["epochs"], run.parameters["learning_rate"]
         lead = measures.lead_over_trivial("macro_f1", run.outcomes(HELD_OUT))
