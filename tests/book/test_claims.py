@@ -224,7 +224,7 @@ def test_a_chapter_draws_the_planned_runs_and_runs_without_them(full, run_cells,
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
 def test_transfer_tells_a_scorer_that_follows_the_words_from_one_that_follows_the_place(full, run_cells):
-    remove(full, "ruspan", transfer=True)
+    remove(full, "ruspan")
     as_trained = {"0": 0.8, "1": 0.1, "2": 0.1}
     moved = {"rim": {"1": 0.1, "0": 0.8, "2": 0.1}, "ruspan_condiff": {"1": 0.8, "0": 0.1, "2": 0.1}}
     for given in planned("ruspan/benchmarks"):
