@@ -117,13 +117,12 @@ def test_imports_run_one_way(part):
         )
 
 
-@pytest.mark.parametrize(
-    ("module", "names"), json.loads((FORMATS / "imports-8433ff1.json").read_text()).items()
-)
-def test_what_the_released_chapters_import_is_still_there(module, names):
-    found = {}
-    exec(f"from {module} import {', '.join(names)}", found)
-    assert set(names) <= set(found)
+@pytest.mark.parametrize("release", ["8433ff1", "0.2.0"])
+def test_what_the_released_chapters_import_is_still_there(release):
+    for module, names in json.loads((FORMATS / f"imports-{release}.json").read_text()).items():
+        found = {}
+        exec(f"from {module} import {', '.join(names)}", found)
+        assert set(names) <= set(found)
 
 
 def test_a_stored_codebook_opens():
