@@ -76,6 +76,12 @@ def load_set(name: str, rubrics: str = "own") -> tuple[pd.DataFrame, Questions]:
     return table, questions
 
 
+def paraphrased_rubrics(dataset: str, rubrics: str) -> dict[str, Any]:
+    """Some questions' levels in other words, model-written. Empty where none ship."""
+    name = f"{dataset}_criteria" if rubrics == "criteria" else dataset
+    return written_rubrics(f"{name}_paraphrased")
+
+
 def default_scorer_hashes(dataset: str) -> dict[str, str]:
     """Of a benchmark's rubrics, and of what the frozen model is shown and where it is read."""
     return {
@@ -98,8 +104,8 @@ def wording_hashes(parameters: Mapping[str, Any]) -> dict[str, str]:
             digest(LEVEL_NAMES if given["rubrics"] == "names" else Path(given["rubrics"]).read_bytes())
         )
     if given["perturb"]:
-        kind = "_criteria" if given["rubrics"] == "criteria" else ""
-        parts.append(digest([VAGUE, rubric_hash(f"{given['dataset']}{kind}_paraphrased")]))
+        paraphrases = paraphrased_rubrics(given["dataset"], given["rubrics"])
+        parts.append(digest([VAGUE, digest(paraphrases)]))
     language = _LANGUAGES.get(names[0], "en") if len(names) == 1 else "en"
     layout = layout_hash(METHODS[given["method"]].layout, language)
     return {"rubrics": parts[0] if len(parts) == 1 else digest(parts), "layout": layout}

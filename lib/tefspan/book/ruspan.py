@@ -6,6 +6,7 @@ from tefspan.book.experiments import (
     default_scorer_hashes,
     layout_hash,
     load_set,
+    paraphrased_rubrics,
     wording_hashes,
 )
 from tefspan.ruspan.adapters import backward, fit, plan_steps
@@ -45,6 +46,7 @@ __all__ = [
     "listwise",
     "load_set",
     "pairwise",
+    "paraphrased_rubrics",
     "plan_steps",
     "read_answers",
     "read_roll",
