@@ -62,6 +62,19 @@ def test_the_kernel_agrees_with_the_reference():
 
 
 @on_x86
+def test_fine_rows_lose_nothing_but_the_rounding_of_the_weights():
+    states, weight = with_outliers(576)
+    linear = torch.nn.Linear(576, 48, bias=False).requires_grad_(False)
+    linear.weight.copy_(weight)
+    rounded, scales = int8.round_weights(weight, int8.overflows())
+    best = int8.rotate(states) @ rounded.float().T * scales
+    rounding = int8.SharedRounding()
+    rounding.fine_rows = torch.tensor([2, 3, 7])
+    errors = (int8.Int8Linear(linear, rounding)(states) - best).norm(dim=1)
+    assert errors[[2, 3, 7]].max() < errors[[0, 1, 4, 5, 6]].min() / 20
+
+
+@on_x86
 def test_a_model_in_int8_stays_packed_and_near_float32(any_model):
     exact, rounded = (load_backbone(any_model, "cpu", name) for name in ("float32", "int8"))
     assert rounded.packed and rounded.identity["precision"] == "int8"
@@ -71,8 +84,8 @@ def test_a_model_in_int8_stays_packed_and_near_float32(any_model):
 
 @on_x86
 def test_projections_that_share_an_input_round_it_once(tiny, monkeypatch):
-    backbone, rounded, round_tokens = load_backbone(tiny, "cpu", "int8"), [], int8.round_tokens
-    monkeypatch.setattr(int8, "round_tokens", lambda states: rounded.append(1) or round_tokens(states))
+    backbone, rounded, rotate = load_backbone(tiny, "cpu", "int8"), [], int8.rotate
+    monkeypatch.setattr(int8, "rotate", lambda states: rounded.append(1) or rotate(states))
     label_probabilities(backbone, PROMPTS, ["A", "B"])
     assert len(rounded) == 2 * 4  # in each layer, for seven projections
 

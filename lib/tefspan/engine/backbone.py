@@ -18,6 +18,7 @@ from transformers import DynamicCache
 
 from tefspan.engine.backend import LOG
 from tefspan.engine.cpu_kernels import BLOCKED, cut_blocks
+from tefspan.engine.int8 import SharedRounding
 from tefspan.engine.segments import Pack, Request, Segment, make_packs, spans
 from tefspan.errors import InputError
 
@@ -40,6 +41,7 @@ class Backbone:
     in_4bit: bool
     pack_size: int
     packed: bool = True
+    rounding: SharedRounding | None = None  # of a model in int8
     tokens_read: int = field(default=0, init=False)
 
     @property
@@ -178,7 +180,8 @@ class Backbone:
                 columns = spans(pack.carried + pack.fresh)
             mask = self.mask(pack)
             blocked = {"blocks": cut_blocks(mask)} if self.config._attn_implementation == BLOCKED else {}
-            with self._last_mlp_only_at(pack.read_at if carry else None):
+            skips = carry and not pack.common_rows
+            with self._last_mlp_only_at(pack.read_at if skips else None), self._finely(pack.common_rows):
                 states = self._forward(pack, mask, cache, **blocked)
             yield list(states.split([len(request) for request in pack.requests]))
 
@@ -204,6 +207,17 @@ class Backbone:
         )
         self.tokens_read += len(pack.tokens)
         return output.last_hidden_state[0, pack.read_at].float()
+
+    @contextmanager
+    def _finely(self, rows: list[int]) -> Iterator[None]:
+        if self.rounding is None or not rows:
+            yield
+            return
+        self.rounding.fine_rows = torch.tensor(rows)
+        try:
+            yield
+        finally:
+            self.rounding.fine_rows = None
 
     @contextmanager
     def _last_mlp_only_at(self, rows: list[int] | None) -> Iterator[None]:

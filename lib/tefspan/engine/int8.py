@@ -3,6 +3,9 @@
 A few channels of a model's activations are huge, and rounding them with the rest would wipe the rest out.
 So weights and activations are first turned by the same orthonormal matrix H, which spreads those channels
 and leaves the product as it was: (x H) (W H)' = x W'.
+
+The rounding of a prompt's shared opening is the same for every text, and so would give the model a lean.
+Those rows are therefore taken twice: once rounded, and once more for what that rounding left over.
 """
 
 import math
@@ -46,7 +49,19 @@ def _largest(rows: Tensor) -> Tensor:
 
 def round_tokens(states: Tensor) -> tuple[Tensor, Tensor]:
     """(tokens, channels) -> unsigned bytes, and a scale for each token, so that no token affects another."""
+    return _round(rotate(states))
+
+
+def round_finely(states: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The same, followed by a further token for each of `rows`, which holds what its rounding left over."""
     turned = rotate(states)
+    exact = turned[rows]
+    tokens, scales = _round(turned)
+    rest, rest_scales = _round(exact - (tokens[rows].float() - ZERO) * scales[rows])
+    return torch.cat([tokens, rest]), torch.cat([scales, rest_scales])
+
+
+def _round(turned: Tensor) -> tuple[Tensor, Tensor]:
     scales = _largest(turned) / STEPS
     signed = turned.mul_(1 / scales).round_().to(torch.int8)
     # A cast straight to unsigned bytes is several times slower than this sum, which wraps round.
@@ -89,12 +104,15 @@ class SharedRounding:
     """Remembers its last input, so that q, k and v round theirs once, and so do gate and up."""
 
     def __init__(self) -> None:
+        self.fine_rows: Tensor | None = None  # of the pass that is under way
         self._last: tuple[Tensor, tuple[Tensor, Tensor]] | None = None
 
     def __call__(self, states: Tensor) -> tuple[Tensor, Tensor]:
         last = self._last
         if last is None or last[0] is not states:
-            last = self._last = states, round_tokens(states.flatten(end_dim=-2))
+            flat = states.flatten(end_dim=-2)
+            rounded = round_tokens(flat) if self.fine_rows is None else round_finely(flat, self.fine_rows)
+            last = self._last = states, rounded
         return last[1]
 
 
@@ -110,6 +128,9 @@ class Int8Linear(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         tokens, scales = self._rounding(states)
         output = self._product(tokens).mul_(scales)
+        if (rows := self._rounding.fine_rows) is not None:
+            output, rest = output.split([len(output) - len(rows), len(rows)])
+            output.index_add_(0, rows, rest)
         if self.bias is not None:
             output += self.bias
         return output.view(*states.shape[:-1], -1)
@@ -136,11 +157,12 @@ def widen(model: Any) -> None:
     model.float()
 
 
-def quantise(model: Any) -> None:
+def quantise(model: Any) -> SharedRounding:
     """Replace a float32 model's projections. Attention, the norms and the output matrix stay as they are."""
     rounding = SharedRounding()
     for layer, name, linear in projections(model, (nn.Linear, WideningLinear)):
         layer.set_submodule(name, Int8Linear(linear, rounding))
+    return rounding
 
 
 def can_run() -> bool:

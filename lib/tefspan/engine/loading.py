@@ -201,7 +201,7 @@ def round_to_int8(backbone: Backbone) -> bool:
     """Round a float32 model's projections, and say whether it still reads a sentence as it did."""
     probe = [Segment(tuple(backbone.tokenizer.encode(_INT8_PROBE)))]
     exact = backbone.read_plain(probe)
-    int8.quantise(backbone.model)
+    backbone.rounding = int8.quantise(backbone.model)
     unmap(backbone.model)
     backbone.precision = "int8"
     backbone.pack_size = INT8_PACK

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Tokens = tuple[int, ...]
+_MANY = 8  # prompts, from which a run of tokens that they share counts as common
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,11 +17,13 @@ class Segment:
     """A run of tokens, the earlier segments that it may see, and its first position.
 
     `sees` is complete and in order: it also lists whatever its own members see.
+    `is_common` marks one that many texts see. Rounding it would move them all one way, so int8 reads it finely.
     """
 
     tokens: Tokens
     sees: tuple[Segment, ...] = ()
     start: int = 0
+    is_common: bool = False
 
     @property
     def end(self) -> int:
@@ -59,7 +62,10 @@ def share_prefixes(prompts: Sequence[Tokens]) -> list[Segment]:
                 by_next_token.setdefault(prompt[parent.end], []).append(prompt)
         for branch in by_next_token.values():
             shared = _common_run(branch, parent.end)
-            child = Segment(shared) if parent is root else parent.then(shared)
+            if parent is root:
+                child = Segment(shared, is_common=len(branch) > 1)
+            else:
+                child = Segment(shared, parent.path, parent.end, is_common=len(branch) >= _MANY)
             pending.append((child, branch))
     return [leaves[prompt] for prompt in prompts]
 
@@ -94,6 +100,12 @@ class Pack:
     @property
     def positions(self) -> list[int]:
         return [position for segment in self.fresh for position in range(segment.start, segment.end)]
+
+    @property
+    def common_rows(self) -> list[int]:
+        """The fresh tokens that lie in common segments."""
+        places = [place for segment, place in spans(self.fresh).items() if segment.is_common]
+        return [row for place in places for row in range(place.start, place.stop)]
 
     @property
     def read_at(self) -> list[int]:
