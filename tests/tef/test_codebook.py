@@ -59,6 +59,21 @@ def test_mind_has_six_dimensions_in_three_styles(language):
         )
 
 
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize("style", ["authors", "authors_verbose", "authors_minimal"])
+def test_the_authors_styles_ask_after_the_text_and_open_no_reply(language, style):
+    for dimension in read_codebook(built_in(f"mind_{language}_names")).values():
+        [prompt] = build_prompts(dimension, dimension.letters, ["TEXT"], style)
+        before, after = prompt.request.split("TEXT")
+        assert dimension.language == language and prompt.opening == ""
+        assert f"C: {dimension.labels['change']}\nS: {dimension.labels['stability']}" in before
+        assert {"en": "C or S", "zh": "C 或 S"}[language] in after
+
+
+def test_the_authors_styles_take_letters_even_for_names_of_one_token(real):
+    assert Judge(real, read_codebook(built_in("film"))["opinion"], "authors").answers == ("A", "B")
+
+
 def test_names_are_the_answers_only_where_each_is_one_token(real, backbone):
     film = read_codebook(built_in("film"))["opinion"]
     assert (Judge(real, film).answers, Judge(backbone, film).answers) == (

@@ -18,7 +18,7 @@ from tefspan.tef.codebook import built_in, read_codebook
 from tefspan.tef.corrections import geometric_mean, held_out, remove_lean
 from tefspan.tef.fusion import RULES, Array, Fused, fuse, fusion_of
 from tefspan.tef.judge import Judge, judge_all, judge_reversed, leans
-from tefspan.tef.prompts import prompt_hash
+from tefspan.tef.prompts import AUTHORS_STYLES, prompt_hash
 from tefspan.tef.splitting import split, tidy
 
 BASELINES = ("direct", "majority_vote", "soft_vote")
@@ -36,6 +36,8 @@ def judge_pairs(
     any_word: bool = False,
 ) -> tuple[dict[str, str], list[dict[str, Any]], dict[str, Any]]:
     """A record's hashes, items and summary. A pair that lacks any of its judgments is left out, and counted."""
+    if style in AUTHORS_STYLES and codebook_name.startswith("mind"):
+        codebook_name += "_names"  # the authors give each orientation's name, and no description
     codebook, rows = read_codebook(built_in(codebook_name)), pairs.to_dict("records")
     dimensions = [codebook[row["dimension"]].filled(row) for row in rows]
     judges = [Judge(backend, dimension, style, any_word=any_word) for dimension in dimensions]

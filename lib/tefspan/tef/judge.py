@@ -11,7 +11,7 @@ from tefspan.engine.backend import Backend, Prompt
 from tefspan.tef.codebook import Dimension
 from tefspan.tef.corrections import geometric_mean
 from tefspan.tef.fusion import Array
-from tefspan.tef.prompts import build_prompts, letters, options
+from tefspan.tef.prompts import AUTHORS_STYLES, build_prompts, letters, options
 
 LITTLE_MASS = 0.05
 
@@ -30,7 +30,8 @@ class Judge:
     def answers(self) -> tuple[str, ...]:
         """The labels' own names where each is one token, which small models follow better; else letters."""
         names = list(options(self.dimension))
-        named = not (self.nameless or self.dimension.letters) and self.backend.can_answer(names)
+        needs_letters = self.nameless or self.dimension.letters or self.style in AUTHORS_STYLES
+        named = not needs_letters and self.backend.can_answer(names)
         return tuple(names if named else letters(self.dimension))
 
     @property

@@ -1,4 +1,8 @@
-"""The three prompt styles, in English and Chinese. The wording is ours; the paper's is not reproduced."""
+"""The prompt styles, in English and Chinese: three in our layout, and three in the authors'.
+
+Ours ask before the text and open the reply. The authors' ask after it, for a letter, and open nothing.
+All the wording is ours.
+"""
 
 from collections.abc import Sequence
 from string import ascii_uppercase
@@ -7,7 +11,9 @@ from tefspan.engine.backend import Prompt
 from tefspan.storage import digest
 from tefspan.tef.codebook import Dimension
 
-STYLES = ("original", "verbose", "minimal")
+OUR_STYLES = ("original", "verbose", "minimal")
+AUTHORS_STYLES = ("authors", "authors_verbose", "authors_minimal")
+STYLES = (*OUR_STYLES, *AUTHORS_STYLES)
 
 _WORDS = {
     "en": {
@@ -28,6 +34,8 @@ _WORDS = {
         "text": 'Text: "{}"',
         "word opening": "The text is",
         "letter opening": "Answer:",
+        "support": "Say which of the positions below the text supports.",
+        "dimension": "Dimension: {}",
     },
     "zh": {
         "role": "你是一名细致的内容分析员。",
@@ -45,6 +53,8 @@ _WORDS = {
         "text": "文本：“{}”",
         "word opening": "这段文本是",
         "letter opening": "答案：",
+        "support": "请指出文本支持下列哪一种立场。",
+        "dimension": "维度：{}",
     },
 }
 
@@ -64,7 +74,8 @@ def parts(
     """The instruction, the request for an answer, the frame around the text, and the reply's opening."""
     words = _WORDS[dimension.language]
     are_names = list(answers) == list(options(dimension))
-    lines = _codebook_lines(dimension, answers, bare=are_names or nameless)
+    lines = [words["question"].format(dimension.question)]
+    lines += _codebook_lines(dimension, answers, bare=are_names or nameless)
     if style == "original":
         lines = [f"{words['role']} {words['task']}\n", *lines]
     elif style == "verbose":
@@ -75,9 +86,9 @@ def parts(
 
 
 def _codebook_lines(dimension: Dimension, answers: Sequence[str], bare: bool) -> list[str]:
-    """The question and its instructions, then each option with its examples and what it excludes."""
+    """The instructions, then each option with its examples and what it excludes."""
     words = _WORDS[dimension.language]
-    lines = [words["question"].format(dimension.question)]
+    lines = []
     if dimension.instructions:
         lines.append(words["instructions"].format(dimension.instructions))
     for answer, (name, description) in zip(answers, options(dimension).items(), strict=True):
@@ -98,15 +109,35 @@ def build_prompts(
     nameless: bool = False,
     any_word: bool = False,
 ) -> list[Prompt]:
-    """The text comes last, so that everything before it is read once for all texts.
+    """In our styles the text comes last, so that everything before it is read once for all texts.
 
     With `nameless`, a letter stands before its description without the label's name.
     With `any_word`, the reply opens as it does for letters, which also suits a verb, a noun, or yes and no.
     """
+    if style in AUTHORS_STYLES:
+        return _authors_prompts(dimension, answers, texts, style)
     instruction, request, frame, opening = parts(dimension, answers, style, nameless)
     if any_word:
         opening = _WORDS[dimension.language]["letter opening"]
     return [Prompt(f"{instruction}\n{request}\n\n{frame.format(text)}", opening) for text in texts]
+
+
+def _authors_prompts(
+    dimension: Dimension, answers: Sequence[str], texts: Sequence[str], style: str
+) -> list[Prompt]:
+    """Role, task, dimension, positions, the text, and then the request for one letter."""
+    words = _WORDS[dimension.language]
+    introductions = {
+        "authors": [words["role"], words["support"]],
+        "authors_verbose": [f"{words['role']} {words['background']}", words["guidelines"], words["support"]],
+        "authors_minimal": [],
+    }
+    positions = [words["dimension"].format(dimension.question)]
+    positions += _codebook_lines(dimension, answers, bare=True)
+    before = "\n\n".join([*introductions[style], "\n".join(positions)])
+    request = words["letter"].format(words["or"].join(answers))
+    after = f"{request}\n{words['letter opening']}"
+    return [Prompt(f"{before}\n\n{words['text'].format(text)}\n\n{after}") for text in texts]
 
 
 def prompt_hash(codebook: dict[str, Dimension], style: str) -> str:

@@ -16,7 +16,7 @@ from tefspan.tef.codebook import Dimension, language_of
 from tefspan.tef.corrections import remove_lean
 from tefspan.tef.fusion import fuse
 from tefspan.tef.judge import Judge, judge_all, leans
-from tefspan.tef.prompts import STYLES
+from tefspan.tef.prompts import OUR_STYLES
 from tefspan.tef.splitting import split, tidy
 
 Case = tuple[str, str, Dimension]  # a post's id, its text, and the round's question for it
@@ -137,7 +137,7 @@ class ModelVotes:
     def __call__(self, level: str, cases: Sequence[Case], arbitrating: bool) -> list[list[str]]:
         votes: list[list[str]] = [[] for _ in cases]
         pieces = [split(text) if arbitrating else [tidy(text)] for _, text, _ in cases]
-        for style in STYLES[:1] if arbitrating else STYLES:
+        for style in OUR_STYLES[:1] if arbitrating else OUR_STYLES:
             judges = [Judge(self.backend, question, style) for _, _, question in cases]
             judged = judge_all(list(zip(judges, pieces, strict=True)))
             for given, judge, p, lean in zip(votes, judges, judged, leans(judges), strict=True):
