@@ -16,7 +16,7 @@ from tefspan.book.data.posts import SAMPLE
 from tefspan.cli import main
 from tefspan.engine.backbone import Backbone
 from tefspan.engine.loading import load_backbone
-from tefspan.tef.codebook import built_in
+from tefspan.posts.codebook import built_in
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -1,8 +1,5 @@
-import io
 import os
 import shutil
-import subprocess
-import tarfile
 from pathlib import Path
 
 import nbformat
@@ -143,15 +140,3 @@ def run_cells(root):
         return names
 
     return run
-
-
-@pytest.fixture
-def released(root, tmp_path):
-    """The book as the first release copied it for a reader."""
-    command = ["git", "-C", root, "archive", "8433ff1", "book", "notebooks", "_config.yml", "_toc.yml"]
-    archive = subprocess.run(command, capture_output=True, check=False)
-    if archive.returncode:
-        pytest.skip("needs the repository's history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "released", filter="data")
-    return tmp_path / "released"

@@ -24,17 +24,18 @@ import pandas as pd
 
 with atheris.instrument_imports(include=["tefspan"]):
     import tefspan.files.workbooks  # noqa: F401  (loaded late otherwise, and so not instrumented)
+    from tefspan.answers.quiz import gradebook, read_class, students
+    from tefspan.answers.rubrics import read_answers, read_rubrics
     from tefspan.errors import InputError
     from tefspan.files.dates import periods
     from tefspan.files.tables import column, read_table, refuse_repeats, write_table
-    from tefspan.ruspan.quiz import gradebook, read_class, students
-    from tefspan.ruspan.rubrics import level_values, read_answers, read_rubrics
-    from tefspan.tef.codebook import read_codebook
+    from tefspan.posts.codebook import read_codebook
+    from tefspan.ruspan.questions import level_values
     from tefspan.tef.prompts import prompt_hash
     from tefspan.tef.splitting import split
 
     if sys.argv[1:2] == ["scorer"]:
-        from tefspan.ruspan.stored import read_description
+        from tefspan.answers.stored import read_description
 
 INPUTS = Path(__file__).parent / "files" / "inputs"
 QUESTIONS = read_rubrics(INPUTS / "quiz" / "rubrics.yaml") | read_rubrics(INPUTS / "rubrics.yaml")

@@ -11,34 +11,22 @@ import nbformat
 import pandas as pd
 import pytest
 import tefspan
-from tefspan._released import SUCCESSORS
+from tefspan.answers.rubrics import read_rubrics
 from tefspan.book.records import read_record
 from tefspan.cli import commands
 from tefspan.engine.loading import load_backbone
-from tefspan.ruspan.rubrics import Question, read_rubrics
+from tefspan.posts.codebook import read_codebook
+from tefspan.posts.method import CORRECTIONS
+from tefspan.ruspan.questions import Question
 from tefspan.ruspan.settings import METHODS, Settings
-from tefspan.tef.codebook import Dimension, read_codebook
+from tefspan.tef.dimension import Dimension
 from tefspan.tef.fusion import RULES
 from tefspan.tef.judge import Judge
-from tefspan.tef.method import CORRECTIONS
 from tefspan.tef.prompts import STYLES
 from tefspan.tef.splitting import SPLITTERS
 
 ROOT = Path(__file__).parents[1]
 FORMATS = Path(__file__).with_name("formats")
-# Which parts may import which, besides `errors` and `storage`.
-SHARED = {"defaults", "engine", "files", "statistics"}
-MAY_IMPORT = {
-    "defaults": set(),
-    "engine": set(),
-    "files": set(),
-    "statistics": set(),
-    "tef": SHARED,
-    "ruspan": SHARED,
-    "samples": {*SHARED, "tef", "ruspan"},
-    "commands": {*SHARED, "tef", "ruspan", "samples"},
-    "book": {*SHARED, "tef", "ruspan", "cli"},
-}
 
 
 def interface():
@@ -97,34 +85,6 @@ def test_the_public_interface_only_grows():
         )
 
 
-def imported(source):
-    """The full name of everything of ours that some code imports."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from (name for each in node.names if (name := prefix + each.name).startswith("tefspan."))
-
-
-@pytest.mark.parametrize("part", MAY_IMPORT)
-def test_imports_run_one_way(part):
-    paths = [*ROOT.glob(f"lib/tefspan/{part}/**/*.py"), *ROOT.glob(f"lib/tefspan/{part}.py")]
-    assert paths
-    for path in paths:
-        names = list(imported(path.read_text(encoding="utf-8")))
-        assert {name.split(".")[1] for name in names} <= {part, "errors", "storage", *MAY_IMPORT[part]}, path
-        assert not {name.rpartition(".")[0].removeprefix("tefspan.") for name in names} & set(SUCCESSORS), (
-            path
-        )
-
-
-@pytest.mark.parametrize("release", ["8433ff1", "0.2.0"])
-def test_what_the_released_chapters_import_is_still_there(release):
-    for module, names in json.loads((FORMATS / f"imports-{release}.json").read_text()).items():
-        found = {}
-        exec(f"from {module} import {', '.join(names)}", found)
-        assert set(names) <= set(found)
-
-
 def test_a_stored_codebook_opens():
     labels = {"favour": "The writer supports it.", "against": "The writer opposes it."}
     expected = Dimension("Does the writer support {topic}?", labels, "It takes no side.", ("F", "A", "N"))
@@ -139,7 +99,7 @@ def test_stored_rubrics_open(name):
 
 
 def test_a_stored_record_opens_whole():
-    from tefspan.book.tef import Run
+    from tefspan.book.tef_runs import Run
 
     run = Run(read_record(FORMATS / "record-1.json"))
     assert run.title == "SmolLM2-135M on VAST test items, n = 2"

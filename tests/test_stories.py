@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 import tefspan
 import yaml
+from tefspan.answers import frozen
 from tefspan.cli import main
 from tefspan.engine.backbone import Backbone
-from tefspan.ruspan import frozen
 
 WORDS = ["zebra", "quartz", "mango"]
 RUBRICS = {

@@ -3,16 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tefspan._released import forward_old_paths
 from tefspan.errors import InputError
 from tefspan.tef.fusion import fuse
 
 if TYPE_CHECKING:
-    from tefspan.ruspan.scorer import Scorer
-    from tefspan.ruspan.train import train
+    from tefspan.answers.scorer import Scorer
+    from tefspan.answers.train import train
+    from tefspan.posts.measure import measure
+    from tefspan.posts.measurement import Measurement
     from tefspan.samples import agreement, example, sample
-    from tefspan.tef.measure import measure
-    from tefspan.tef.measurement import Measurement
 
 __all__ = [
     "InputError",
@@ -26,17 +25,15 @@ __all__ = [
     "train",
 ]
 
-forward_old_paths()
-
 # Imported when first used, so that `import tefspan` is quick.
 _LAZY = {
-    "Measurement": "tef.measurement",
-    "Scorer": "ruspan.scorer",
+    "Measurement": "posts.measurement",
+    "Scorer": "answers.scorer",
     "agreement": "samples",
     "example": "samples",
-    "measure": "tef.measure",
+    "measure": "posts.measure",
     "sample": "samples",
-    "train": "ruspan.train",
+    "train": "answers.train",
 }
 
 

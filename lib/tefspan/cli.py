@@ -166,7 +166,8 @@ def _job(command: str) -> Callable[..., int]:
     """Imported late, so that a mistake in a flag comes back at once and no job loads the book."""
     if command == "book":
         return import_module("tefspan.book.site").build
-    return getattr(import_module("tefspan.commands"), command)
+    modules = {"measure": "posts.command", "train": "answers.command", "score": "answers.command"}
+    return getattr(import_module(f"tefspan.{modules.get(command, 'commands')}"), command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tefspan.answers.quiz import students
+from tefspan.answers.roll import read_roll
+from tefspan.answers.rubrics import RubricSource
 from tefspan.errors import InputError
 from tefspan.files.arguments import check_outputs, group_names
 from tefspan.files.tables import Table, column, read_table, required, write_table
-from tefspan.ruspan.quiz import students
-from tefspan.ruspan.roll import read_roll
-from tefspan.ruspan.rubrics import RubricSource, scale_of
-from tefspan.tef.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
-from tefspan.tef.coders import DRAWN_WITHIN
-from tefspan.tef.posts import is_removed
+from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
+from tefspan.posts.coders import DRAWN_WITHIN
+from tefspan.posts.table import is_removed
+from tefspan.ruspan.questions import scale_of
 
 _EMBEDDED = Path(__file__).with_name("embedded")
 

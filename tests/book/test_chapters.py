@@ -8,7 +8,7 @@ import pytest
 import yaml
 from tefspan.book import records
 from tefspan.book.chapter import check_parameters
-from tefspan.book.site import read_profile
+from tefspan.book.profiles import read_profile
 from tefspan.ruspan.settings import Settings
 
 ROOT = Path(__file__).parents[2]

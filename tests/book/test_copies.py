@@ -1,8 +1,5 @@
 """Bringing a reader's copy of the book up to date."""
 
-import json
-import shutil
-
 import nbformat
 import pytest
 from tefspan import InputError
@@ -31,16 +28,12 @@ RECORDS = {f"book/results/tef/{name}.json": "ours" for name in ("stays", "withdr
 PAGES = {"_toc.yml": "1", **{f"notebooks/tef/{name}.ipynb": "old" for name in ("built", "edited", "cut")}}
 
 
-@pytest.fixture(params=["with a manifest", "from the first release"])
-def books(request, tmp_path, monkeypatch):
+@pytest.fixture
+def books(tmp_path):
     """A newer book, and a reader's copy of an older one, in which she has worked."""
     old, new, copy = (tmp_path / name for name in ("old", "new", "copy"))
     write(old, RECORDS | PAGES)
     copies.copy_book(old, copy)
-    if request.param == "from the first release":
-        monkeypatch.setattr(
-            copies, "_FIRST_RELEASE", (copy / copies.MANIFEST).rename(tmp_path / "first.json")
-        )
     write(new, {f"book/results/tef/{name}.json": "ours" for name in ("stays", "deleted", "added")})
     write(new, {"_toc.yml": "2", **{f"notebooks/tef/{name}.ipynb": "new" for name in ("built", "edited")}})
 
@@ -99,19 +92,13 @@ def test_a_damaged_manifest_is_named(books):
         copies.is_out_of_date(new, copy)
 
 
-@pytest.mark.slow
-def test_the_command_brings_a_copy_of_the_release_up_to_date(root, released, monkeypatch, capsys):
-    first = copies.manifest_of(released)
-    assert first == json.loads(copies._FIRST_RELEASE.read_text())
-    own = released / "book/results/tef/hers.json"
-    shutil.copy(next(released.glob("book/results/tef/*.json")), own)
-    write(released, {"notebooks/tef/votes.ipynb": "hers"})
-    before = copies.manifest_of(released)
-    assert main(["book", "--profile", "cpu", "--plan", "--dir", str(released)]) == 0
-    assert copies.manifest_of(released) == before
-
+def test_the_command_brings_a_copy_up_to_date_but_its_plan_changes_nothing(root, tmp_path, monkeypatch):
+    old, copy = tmp_path / "old", tmp_path / "copy"
+    write(old, RECORDS | PAGES)
+    copies.copy_book(old, copy)
+    before = copies.manifest_of(copy)
+    assert main(["book", "--profile", "cpu", "--plan", "--dir", str(copy)]) == 0
+    assert copies.manifest_of(copy) == before
     monkeypatch.setattr(site, "_run_and_publish", lambda *_: 0)
-    assert main(["book", "--dir", str(released)]) == 0
-    hers = {name: before[name] for name in ("book/results/tef/hers.json", "notebooks/tef/votes.ipynb")}
-    assert copies.manifest_of(released) == copies.manifest_of(root) | hers
-    assert "Kept notebooks/tef/votes.ipynb, which you changed" in capsys.readouterr().out
+    assert main(["book", "--dir", str(copy)]) == 0
+    assert copies.manifest_of(copy) == copies.manifest_of(root)

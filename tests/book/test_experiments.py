@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 import yaml
 from tefspan import InputError
+from tefspan.answers.rubrics import read_answers
 from tefspan.book import experiments, ruspan_runs
 from tefspan.book.data.posts import load_posts
-from tefspan.ruspan.rubrics import Question, read_answers
+from tefspan.ruspan.questions import Question
 
 
 @pytest.mark.parametrize(

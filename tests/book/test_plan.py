@@ -127,10 +127,12 @@ def test_every_model_of_the_gpu_profile_can_be_costed(root):
 
 @pytest.mark.slow
 def test_the_presets_allow_for_the_longest_packs_of_asap_sas(data, real):
-    from tefspan.book.ruspan import Settings, load_set, read_answers
+    from tefspan.answers.rubrics import read_answers
+    from tefspan.book.experiments import load_set
     from tefspan.engine.segments import make_packs
-    from tefspan.ruspan.adapters import plan_steps
     from tefspan.ruspan.layouts import serialiser
+    from tefspan.ruspan.settings import Settings
+    from tefspan.ruspan.training import plan_steps
 
     table, questions = load_set("asap_sas")
     answers = read_answers(table.sample(1600, random_state=0), questions)[1]

@@ -7,8 +7,8 @@ from tefspan.book import records
 from tefspan.book.data.answers import rubric_hash
 from tefspan.book.experiments import default_scorer_hashes, layout_hash, wording_hashes
 from tefspan.book.tef_runs import default_labels_hashes
+from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.storage import digest
-from tefspan.tef.codebook import built_in, read_codebook
 from tefspan.tef.prompts import prompt_hash
 
 SHIPPED = sorted((Path(__file__).parents[2] / "book" / "results").glob("*/*.json"))

@@ -6,7 +6,7 @@ import pytest
 import tefspan
 from tefspan.book.data.posts import load_posts
 from tefspan.book.tef_runs import Run, join_parts, judge_pairs, read_runs
-from tefspan.tef.codebook import built_in
+from tefspan.posts.codebook import built_in
 
 
 def record_of(items):

@@ -9,7 +9,7 @@ from tefspan.engine.backend import Prompt
 from tefspan.engine.labels import answer_tokens, label_probabilities, spellings, tokenise
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.tiny import sentencepiece_tokenizer
-from tefspan.tef.codebook import read_codebook
+from tefspan.posts.codebook import read_codebook
 from tefspan.tef.judge import Judge
 
 PROMPTS = [

@@ -19,7 +19,7 @@ from tefspan.engine.backend import TOO_LONG, Prompt
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.replies import read_top
 from tefspan.engine.server import BOUNDED, FILTERED, UNLISTED, Server
-from tefspan.tef.codebook import read_codebook
+from tefspan.posts.codebook import read_codebook
 
 KEY = "made-up-key"
 

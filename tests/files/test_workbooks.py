@@ -4,9 +4,9 @@ import tracemalloc
 import pytest
 import xlsxwriter
 from tefspan import InputError
+from tefspan.answers.rubrics import read_answers, read_rubrics
 from tefspan.files import headers
 from tefspan.files.tables import read_table
-from tefspan.ruspan.rubrics import read_answers, read_rubrics
 
 POSTS = [["id", "text"], [1, "Good"], [2, "Bad"]]
 

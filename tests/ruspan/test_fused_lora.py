@@ -1,10 +1,11 @@
 import pytest
 import torch
+from tefspan.answers.rubrics import read_rubrics
 from tefspan.engine.loading import load_backbone
-from tefspan.ruspan import model
+from tefspan.ruspan import network as model
 from tefspan.ruspan.fused_lora import FusedLinear
 from tefspan.ruspan.gradients import backward
-from tefspan.ruspan.rubrics import Answer, read_rubrics
+from tefspan.ruspan.questions import Answer
 from tefspan.ruspan.settings import Settings
 
 QUESTIONS = read_rubrics({"questions": {"q": {"question": "Why?", "levels": {0: "No cause.", 1: "Heat."}}}})

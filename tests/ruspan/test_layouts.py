@@ -6,7 +6,7 @@ from tefspan import InputError
 from tefspan.engine.segments import Pack
 from tefspan.ruspan.layouts import Serialiser, serialiser
 from tefspan.ruspan.prompts import build_prompt
-from tefspan.ruspan.rubrics import Question
+from tefspan.ruspan.questions import Question
 from tefspan.ruspan.wording import INSTRUCTIONS
 
 QUESTION = Question("Why?", {"0": "No.", "1": "Yes."}, "So.")

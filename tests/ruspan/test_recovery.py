@@ -8,11 +8,12 @@ import pytest
 import torch
 from tefspan import InputError
 from tefspan.engine.loading import load_backbone
-from tefspan.ruspan import adapters, gradients
-from tefspan.ruspan.adapters import discard_checkpoint, fit
-from tefspan.ruspan.model import Network
-from tefspan.ruspan.rubrics import Answer, Question
+from tefspan.ruspan import gradients
+from tefspan.ruspan import training as adapters
+from tefspan.ruspan.network import Network
+from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import Settings
+from tefspan.ruspan.training import discard_checkpoint, fit
 
 QUESTIONS = {"q": Question("Why?", {"0": "No.", "1": "Yes."})}
 ANSWERS = [Answer("q", f"answer {i}", str(i % 2)) for i in range(8)]

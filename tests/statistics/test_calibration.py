@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
-from tefspan.book.verdicts import brier, verdict
-from tefspan.statistics import Estimate, ece, fit_temperature, reliability, tempered
+from tefspan.statistics import ece, fit_temperature, reliability, tempered
 
 
 def test_bins_agree_with_scikit_learn():
@@ -15,20 +14,6 @@ def test_bins_agree_with_scikit_learn():
 def test_errors_in_opposite_directions_do_not_cancel():
     confidence, right = [0.95, 0.95, 0.55, 0.55], [1, 0, 1, 1]
     assert ece(confidence, right) == pytest.approx(0.45)
-    assert brier(confidence, right) == pytest.approx((0.0025 + 0.9025 + 2 * 0.2025) / 4)
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "beats_baseline", "expected"),
-    [
-        (1, 3, True, "holds"),
-        (-3, -1, True, "fails"),
-        (0, 3, True, "inconclusive"),
-        (1, 3, False, "inconclusive"),
-    ],
-)
-def test_the_verdict_rule(low, high, beats_baseline, expected):
-    assert verdict(Estimate((low + high) / 2, low, high), beats_baseline) == expected
 
 
 def test_a_fitted_temperature_undoes_overconfidence():

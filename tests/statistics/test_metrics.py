@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 from tefspan.book.timing import race, speed_up
-from tefspan.book.verdicts import randomisation_test
 from tefspan.statistics import accuracy, estimate, macro_f1
 
 
@@ -41,10 +39,3 @@ def test_macro_f1_equals_scikit_learns():
         for labels in (None, ["a", "b", "z"]):
             expected = f1_score(gold, predicted, labels=labels, average="macro", zero_division=0)
             assert macro_f1(gold, predicted, labels) == pytest.approx(100 * expected)
-
-
-def test_the_randomisation_test_matches_the_exact_sign_test():
-    gold, ours, other = [1] * 30, [1] * 9 + [0] * 3 + [1] * 18, [0] * 9 + [1] * 3 + [1] * 18
-    exact = binomtest(9, 12, alternative="greater").pvalue
-    assert randomisation_test(accuracy, gold, ours, other) == pytest.approx(exact, abs=0.02)
-    assert randomisation_test(accuracy, gold, ours, ours) == 1

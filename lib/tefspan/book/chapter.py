@@ -14,25 +14,8 @@ warnings.filterwarnings("ignore", "IProgress not found")
 
 from IPython.display import display
 
-from tefspan.book.profiles import read_profile
 from tefspan.book.records import book_root
-from tefspan.cli import commands
 from tefspan.errors import InputError, unknown
-from tefspan.storage import cache_dir, digest, replacing
-
-__all__ = [
-    "InputError",
-    "cache_dir",
-    "check_parameters",
-    "commands",
-    "digest",
-    "output_folder",
-    "read_profile",
-    "replacing",
-    "say",
-    "show_source",
-    "unknown",
-]
 
 _CHECKED = "_tefspan_parameters"
 

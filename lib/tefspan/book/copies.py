@@ -15,8 +15,6 @@ from tefspan.storage import digest, replacing
 PARTS = ("book", "notebooks", "_config.yml", "_toc.yml")
 MANIFEST = ".tefspan-manifest.json"
 Manifest = dict[str, str]
-# The first release left no manifest in its copies, so the package holds that one.
-_FIRST_RELEASE = Path(__file__).parents[1] / "_released" / "manifest-8433ff1.json"
 
 
 def packaged() -> Path:
@@ -107,10 +105,7 @@ def _as_shipped(root: Path) -> Manifest | None:
             return dict(json.loads(path.read_text(encoding="utf-8")))
         except (ValueError, TypeError) as error:
             raise InputError(f"{path}: it is damaged. Restore it, or choose another --dir.") from error
-    first = json.loads(_FIRST_RELEASE.read_text(encoding="utf-8"))
-    pages = [name for name in first if not _is_record(name)]
-    found = [name for name in pages if (root / name).is_file()]
-    return first if len(found) > len(pages) / 2 else None
+    return None
 
 
 def _is_record(name: str) -> bool:

@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from tefspan.answers import frozen, linear
+from tefspan.answers.rubrics import read_rubrics
 from tefspan.book.data.answers import (
     ANSWERS,
     KEY_ELEMENTS,
@@ -20,9 +22,8 @@ from tefspan.book.data.tasks import TASKS
 from tefspan.engine.loading import TINY, load_backbone
 from tefspan.engine.segments import Pack
 from tefspan.errors import InputError, unknown
-from tefspan.ruspan import frozen, linear
 from tefspan.ruspan.layouts import serialiser
-from tefspan.ruspan.rubrics import Question, read_rubrics
+from tefspan.ruspan.questions import Question
 from tefspan.ruspan.settings import METHODS
 from tefspan.ruspan.wording import INSTRUCTIONS
 from tefspan.storage import digest

@@ -20,11 +20,11 @@ from tefspan.engine.backbone import Backbone
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.segments import Segment, Tokens
 from tefspan.engine.tiny import save_tiny_model
-from tefspan.ruspan.adapters import fit
 from tefspan.ruspan.gradients import LossScale, take_gradient
-from tefspan.ruspan.model import Network
-from tefspan.ruspan.rubrics import Answer, Question
+from tefspan.ruspan.network import Network
+from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import ZERO_SHOT, Settings
+from tefspan.ruspan.training import fit
 
 TOLERANCE = (
     0.1  # of a relative difference. Rounding in 16 bits gives hundredths, and a wrong mask tenths or more.

@@ -15,12 +15,10 @@ from joblib import cpu_count
 
 from tefspan.book import copies
 from tefspan.book.preflight import obstacle
-from tefspan.book.profiles import Run, choose, read_profile, read_runs, runs_by_claim
+from tefspan.book.profiles import Run, choose, read_runs, runs_by_claim
 from tefspan.book.records import book_root
 from tefspan.errors import InputError
 from tefspan.storage import replacing
-
-__all__ = ["build", "read_profile"]
 
 _MOST_AT_ONCE = 3  # a quick chapter takes up to about 3 GB
 

@@ -11,10 +11,10 @@ from sklearn.metrics import roc_auc_score
 from tefspan.book import measures, records
 from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
+from tefspan.posts.choice import combine
+from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.statistics import Estimate, Metric, accuracy
 from tefspan.storage import digest
-from tefspan.tef.choice import combine
-from tefspan.tef.codebook import built_in, read_codebook
 from tefspan.tef.corrections import geometric_mean, held_out, remove_lean
 from tefspan.tef.fusion import RULES, Array, Fused, fuse, fusion_of
 from tefspan.tef.judge import Judge, judge_all, judge_reversed, leans

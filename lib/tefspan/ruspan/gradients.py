@@ -15,7 +15,7 @@ from torch import Tensor
 from tefspan.engine.backend import LOG
 from tefspan.errors import InputError
 from tefspan.ruspan.layouts import Serialised
-from tefspan.ruspan.model import Network
+from tefspan.ruspan.network import Network
 from tefspan.ruspan.settings import METHODS
 
 _HALF = {"bfloat16": torch.bfloat16, "float16": torch.float16}

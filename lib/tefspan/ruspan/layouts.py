@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tefspan.engine.backbone import Backbone
 from tefspan.engine.segments import Segment, Tokens
 from tefspan.ruspan.prompts import Prompter
-from tefspan.ruspan.rubrics import Question
+from tefspan.ruspan.questions import Question
 from tefspan.ruspan.wording import INSTRUCTIONS, TAGS
 from tefspan.storage import digest
 

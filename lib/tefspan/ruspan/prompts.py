@@ -9,7 +9,7 @@ from tefspan.engine.backend import Prompt
 from tefspan.engine.labels import tokenise
 from tefspan.engine.segments import Segment
 from tefspan.errors import InputError
-from tefspan.ruspan.rubrics import Question
+from tefspan.ruspan.questions import Question
 
 
 def marks(levels: Sequence[str]) -> list[str]:

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from tefspan.engine.backend import Backend, Prompt
-from tefspan.tef.codebook import Dimension
 from tefspan.tef.corrections import geometric_mean
+from tefspan.tef.dimension import Dimension
 from tefspan.tef.fusion import Array
 from tefspan.tef.prompts import AUTHORS_STYLES, build_prompts, letters, options
 

@@ -9,7 +9,7 @@ from string import ascii_uppercase
 
 from tefspan.engine.backend import Prompt
 from tefspan.storage import digest
-from tefspan.tef.codebook import Dimension
+from tefspan.tef.dimension import Dimension
 
 OUR_STYLES = ("original", "verbose", "minimal")
 AUTHORS_STYLES = ("authors", "authors_verbose", "authors_minimal")

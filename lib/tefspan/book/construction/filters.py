@@ -9,8 +9,8 @@ from datasketch import MinHash, MinHashLSH
 
 from tefspan.engine.backend import Backend
 from tefspan.files.tables import Table, optional, read_table, refuse_repeats, required
-from tefspan.tef.codebook import Dimension, language_of
 from tefspan.tef.corrections import remove_lean
+from tefspan.tef.dimension import Dimension, language_of
 from tefspan.tef.judge import Judge, judge_all, leans
 from tefspan.tef.splitting import split
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from tefspan.posts.codebook import read_codebook
 from tefspan.storage import replacing
-from tefspan.tef.codebook import Dimension, language_of, read_codebook
+from tefspan.tef.dimension import Dimension, language_of
 
 ROUNDS = ("dimension", "subcategory", "orientation")
 

@@ -12,8 +12,8 @@ from tefspan.book.construction.taxonomy import ORIENTATIONS, ROUNDS, choices
 from tefspan.engine.backend import Backend
 from tefspan.errors import InputError, unknown
 from tefspan.files.tables import Table, optional, read_table, required, where
-from tefspan.tef.codebook import Dimension, language_of
 from tefspan.tef.corrections import remove_lean
+from tefspan.tef.dimension import Dimension, language_of
 from tefspan.tef.fusion import fuse
 from tefspan.tef.judge import Judge, judge_all, leans
 from tefspan.tef.prompts import OUR_STYLES

@@ -1,0 +1,1 @@
+"""The jobs `train` and `score`: mark a class's answers against rubrics."""

@@ -1,0 +1,125 @@
+"""The papers' scorers: a backbone with trained adapters and a head."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from tefspan.answers import stored
+from tefspan.answers.scorer import Judged, Scorer
+from tefspan.defaults import Hardware
+from tefspan.engine import int8
+from tefspan.engine.loading import choose_device, load_backbone, model_to_train, round_to_int8
+from tefspan.errors import InputError
+from tefspan.ruspan.gradients import processes
+from tefspan.ruspan.network import Network
+from tefspan.ruspan.questions import Answer, Question, scale_of
+from tefspan.ruspan.settings import SMALL_BACKBONE, ZERO_SHOT, Settings
+from tefspan.ruspan.training import fit
+from tefspan.statistics import tempered
+from tefspan.storage import digest
+
+
+class AdapterScorer(Scorer):
+    """Making one folds the adapters into the backbone, which ends the network's training."""
+
+    def __init__(self, network: Network, description: stored.Description, to_int8: bool = False) -> None:
+        backbone = network.backbone
+        super().__init__(
+            replace(
+                description,
+                model=backbone.name,
+                revision=backbone.revision,
+                precision=backbone.precision,
+                load_in_4bit=backbone.in_4bit,
+                scale=network.scale,
+                settings=asdict(network.settings),
+            )
+        )
+        self._network = network
+        self._training = description.training
+        self._weights = network.snapshot()
+        self._checksum = stored.checksum(self._serialised())
+        network.merge(prepare=not to_int8)
+        if to_int8 and not round_to_int8(backbone):
+            raise InputError(
+                f"This scorer's {backbone.name} strays too far in int8. Choose another precision."
+            )
+
+    def _judge(
+        self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
+    ) -> list[Judged]:
+        network = self._network
+        name = digest([network.backbone.identity, network.method, network.settings, self._checksum])
+        temperature = self._training.get("temperature", 1)
+        judged = network.probabilities(answers, questions, progress, name)
+        return [(tempered(p, temperature), shortened) for p, shortened in judged]
+
+    def _serialised(self) -> bytes:
+        return save(self._weights)
+
+
+def untrained(model: str | Path, device: str | None, precision: str | None, load_in_4bit: bool) -> Scorer:
+    backbone = load_backbone(model, device, precision, load_in_4bit)
+    return AdapterScorer(Network(backbone, ZERO_SHOT, Settings()), stored.Description(ZERO_SHOT))
+
+
+def restore(
+    folder: str | Path,
+    description: stored.Description,
+    weights: bytes,
+    device: str | None,
+    precision: str | None,
+    load_in_4bit: bool,
+) -> Scorer:
+    try:
+        tensors = load(weights)
+        settings = Settings(**description.settings)
+    except (SafetensorError, TypeError, InputError) as error:
+        raise stored.damaged(folder, error) from error
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise stored.damaged(folder, "some of its weights are not numbers")
+    to_int8 = precision == "int8" and _can_take_int8(description, device, load_in_4bit)
+    if precision == "int8":
+        precision = "float32"
+    model = description.model or ""
+    backbone = load_backbone(model, device, precision, load_in_4bit, description.revision, frozen=False)
+    network = Network(backbone, description.method, settings, description.scale)
+    network.restore(tensors)
+    return AdapterScorer(network, description, to_int8=to_int8)
+
+
+def _can_take_int8(description: stored.Description, device: str | None, load_in_4bit: bool) -> bool:
+    is_format_1 = not description.checksum
+    if is_format_1 or load_in_4bit or choose_device(device) != "cpu" or not int8.can_run():
+        warnings.warn(
+            "Using float32: int8 needs an x86 CPU, and a scorer of format 2 without 4-bit.", stacklevel=2
+        )
+        return False
+    return True
+
+
+def train_network(
+    training: Sequence[Answer],
+    development: Sequence[Answer],
+    questions: Mapping[str, Question],
+    method: str,
+    settings: Mapping[str, Any],
+    hardware: Hardware,
+    progress: bool,
+    keep_checkpoint: bool,
+) -> tuple[Network, dict[str, Any]]:
+    """The trained network, and a summary of the run. `development` chooses the epoch and the temperature."""
+    processes(choose_device(hardware.device))  # which gives each process its own card
+    model = hardware.model or model_to_train(hardware.device)
+    backbone = load_backbone(model, hardware.device, hardware.precision, hardware.load_in_4bit, frozen=False)
+    size = backbone.model.num_parameters()
+    defaults = SMALL_BACKBONE if size < 5e8 else Settings(learning_rate=2e-4 if size < 5e9 else 5e-5)
+    network = Network(
+        backbone, method, defaults.changed(**settings), scale_of([*training, *development], questions)
+    )
+    return network, fit(network, training, development, questions, progress, keep_checkpoint)

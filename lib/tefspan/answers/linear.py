@@ -1,0 +1,200 @@
+"""The scorers that take no gradient step: ridge regression on an answer's words, on a model's states, or both.
+
+Each feature counts twice: once for all questions, which serves a new question, and once for its own.
+A level stands for its place on its scale, from 0 to 1, so that questions with different scales share a head.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from tefspan.ruspan.questions import Answer, Question
+
+Array = NDArray[Any]
+
+# A saved scorer has learnt these features. Changing one needs a new scorer format.
+# Only a hash of each run of characters is kept, so a scorer holds no student's text.
+_RUNS = HashingVectorizer(
+    analyzer="char_wb",
+    ngram_range=(2, 5),
+    n_features=2**18,
+    alternate_sign=False,
+    norm=None,
+    dtype=np.float32,
+)
+COMPONENTS = 1000
+_STATES_LENGTH = 2**0.5  # the words have length one, so the states count double
+_FITTED_ON = 5000  # answers at most, for the components
+_MOST_PLACES = 13  # on the scale, at which the head has an output
+_USUAL_WEIGHTS = np.array([4.0, 0.0, 0.0, 0.0])  # of the calibration, before any answer is seen
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A model's states, standardised, scaled to one length, and cut to their leading components."""
+
+    mean: Array
+    spread: Array
+    components: Array
+
+    @classmethod
+    def fit(cls, states: Array) -> Reduction:
+        some = states[np.random.default_rng(0).permutation(len(states))[:_FITTED_ON]].astype(np.float32)
+        mean = some.mean(axis=0)
+        spread = some.std(axis=0) + 1e-6
+        standard = normalize((some - mean) / spread, copy=False)
+        components = randomized_svd(standard, min(COMPONENTS, *standard.shape), n_iter=2, random_state=0)[2]
+        return cls(mean, spread, (_STATES_LENGTH * components).astype(np.float16))
+
+    def __call__(self, states: Array) -> Array:
+        components = self.components.astype(np.float32)
+        parts = np.array_split(states, 1 + len(states) // 1000)  # so that no second copy of all is made
+        return np.vstack([normalize((part - self.mean) / self.spread) @ components.T for part in parts])
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A row for each answer. `question` is a number from 1, or 0 for a question that was not trained on."""
+
+    question: Array
+    levels: Array  # how many its scale has
+    words: sparse.csr_array
+    numbers: Array
+
+    def __getitem__(self, rows: Array) -> Inputs:
+        return Inputs(self.question[rows], self.levels[rows], self.words[rows], self.numbers[rows])
+
+
+def describe(
+    answers: Sequence[Answer],
+    questions: Mapping[str, Question],
+    trained_on: Sequence[str],
+    states: Array | None = None,
+    use_words: bool = True,
+) -> Inputs:
+    """Every answer also has a constant, its length, and its likeness to the sample solution."""
+    asked = [questions[answer.question_id] for answer in answers]
+    words = _count([answer.text for answer in answers])
+    solutions = _count([each.solution or list(each.levels.values())[-1] for each in asked])
+    likeness = sparse.csr_array(normalize(words) * normalize(solutions)).sum(axis=1)
+    length = np.log1p([len(answer.text) for answer in answers])
+    numbers = np.column_stack([np.full(len(answers), 0.5), (length - 4) / 4, likeness])
+    number_of = {key: number for number, key in enumerate(trained_on, 1)}
+    return Inputs(
+        np.array([number_of.get(answer.question_id, 0) for answer in answers]),
+        np.array([len(each.levels) for each in asked]),
+        words if use_words else sparse.csr_array(words.shape, dtype=np.float32),
+        (numbers if states is None else np.hstack([numbers, states])).astype(np.float32),
+    )
+
+
+def _count(texts: Sequence[str]) -> sparse.csr_array:
+    counts = sparse.csr_array(_RUNS.transform(texts))
+    counts.data = 1 + np.log(counts.data)
+    return counts
+
+
+def places_on(levels: int) -> Array:
+    return np.linspace(0, 1, levels)
+
+
+@dataclass(frozen=True)
+class Head:
+    """For an answer, how well each of `places` fits it, and last the place that is expected."""
+
+    rarity: Array  # of each run of characters: its inverse document frequency
+    columns: Array  # the features that occurred in training
+    weights: Array  # (columns, places + 1)
+    intercept: Array
+    places: Array
+
+    @classmethod
+    def fit(cls, inputs: Inputs, gold: Array, places: Array, penalty: float) -> Head:
+        """`gold` is each answer's level, counted from 0."""
+        holding = np.bincount(inputs.words.indices, minlength=inputs.words.shape[1])
+        rarity = (1 + np.log((1 + len(gold)) / (1 + holding))).astype(np.float32)
+        features = _features(inputs, rarity)
+        columns = np.unique(features.indices)
+        steps = inputs.levels[:, None] - 1
+        place = gold[:, None] / steps
+        # 1 at the answer's own place, falling to 0 at the next level: on its own scale, an indicator.
+        width = np.maximum(1 / steps, 1 / (_MOST_PLACES - 1))
+        fits = (1 - abs(places - place) / width).clip(0)
+        ridge = Ridge(penalty, solver="sparse_cg", tol=2e-3, copy_X=False)
+        ridge.fit(_keep(features, columns), np.hstack([fits, place]).astype(np.float32))
+        return cls(rarity, columns, ridge.coef_.T, ridge.intercept_, places)
+
+    def __call__(self, inputs: Inputs) -> list[Array]:
+        """For each answer, (levels, 4): what the calibration knows of each of its levels."""
+        outputs = _keep(_features(inputs, self.rarity), self.columns) @ self.weights + self.intercept
+        signs = []
+        for (*fits, expected), levels in zip(outputs, inputs.levels, strict=True):
+            own = places_on(levels)
+            is_between = (own > 0) & (own < 1)
+            signs.append(
+                np.column_stack(
+                    [np.interp(own, self.places, fits), -((own - expected) ** 2), own, is_between]
+                )
+            )
+        return signs
+
+
+def places_of(inputs: Inputs) -> Array:
+    """Every place that some question's scale has, or an even grid where those are many."""
+    places = np.unique(np.hstack([places_on(levels) for levels in set(inputs.levels)]).round(6))
+    return places if len(places) <= _MOST_PLACES else places_on(_MOST_PLACES)
+
+
+def _features(inputs: Inputs, rarity: Array) -> sparse.csr_array:
+    """Block 0 is shared by all questions, and block q is question q's own."""
+    words = normalize(sparse.csr_array(inputs.words * rarity))
+    shared = sparse.hstack([words, sparse.csr_array(inputs.numbers)], format="csr")
+    own = sparse.csr_array(shared * (inputs.question[:, None] > 0))
+    own.eliminate_zeros()
+    width = shared.shape[1]
+    shape = (shared.shape[0], width * (1 + int(inputs.question.max())))
+    shifted = own.indices + np.repeat(inputs.question * width, np.diff(own.indptr))
+    shared.resize(shape)
+    return shared + sparse.csr_array((own.data, shifted, own.indptr), shape=shape)
+
+
+def _keep(features: sparse.csr_array, columns: Array) -> sparse.csr_array:
+    """`features[:, columns]`, which would itself take memory for every column that there could be."""
+    found = np.searchsorted(columns, features.indices).clip(max=len(columns) - 1)
+    values = features.data * (columns[found] == features.indices)
+    parts = (values, found.astype(np.int32), features.indptr.astype(np.int32))
+    return sparse.csr_array(parts, shape=(features.shape[0], len(columns)))
+
+
+def fit_calibration(signs: Sequence[Array], gold: Array) -> Array:
+    """The weights that turn a head's signs into the most believable probabilities, by conditional logit."""
+    counts = np.array([len(each) for each in signs])
+    scales = []
+    for count in set(counts):
+        members = np.flatnonzero(counts == count)
+        scales.append((np.stack([signs[i] for i in members.tolist()]), gold[members]))
+
+    def loss(weights: Array) -> float:
+        total = (((weights - _USUAL_WEIGHTS) / [3, 3, 1, 1]) ** 2).sum() / 2
+        for stacked, levels in scales:
+            total -= log_softmax(stacked @ weights, axis=1)[np.arange(len(levels)), levels].sum()
+        return total
+
+    # Were the first two negative, a level would become likelier the less it fits.
+    return minimize(loss, _USUAL_WEIGHTS, bounds=[(0, None), (0, None), (None, None), (None, None)]).x
+
+
+def calibrated(signs: Sequence[Array], weights: Array) -> list[Array]:
+    return [softmax(each @ weights) for each in signs]

@@ -1,0 +1,189 @@
+"""Questions with their rubrics, and the tables of answers to them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from tefspan.errors import Mistakes, unknown
+from tefspan.files.columns import means_nothing
+from tefspan.files.mappings import entries, fields, read_mapping, text_of
+from tefspan.files.tables import Table, optional, read_table, refuse_repeats, required, unguarded, where
+from tefspan.ruspan.questions import (
+    Answer,
+    Question,
+    in_order,
+    level_key,
+)
+from tefspan.ruspan.wording import TAGS
+
+RubricSource: TypeAlias = Mapping[str, Any] | Table
+
+_SHARED_FIELDS = ("question", "solution", "passage", "language")  # by all of a question's levels
+_UNMARKED = ("requires grading", "needs grading", "not yet graded", "not graded", "ungraded")
+_MOST_SUGGESTIONS = 20  # each is a search through every question id
+
+
+def read_rubrics(source: RubricSource, *, encoding: str | None = None) -> dict[str, Question]:
+    """From a YAML or JSON file, a mapping of the same shape, or a table with a row per level.
+
+    Rubrics that are already read come back as they are.
+    """
+    if isinstance(source, dict) and source and all(isinstance(each, Question) for each in source.values()):
+        return source
+    if isinstance(source, Mapping) or _is_yaml_or_json(source):
+        written, file_name = read_mapping(source, "questions", encoding)
+    else:
+        written, file_name = _from_table(source, encoding)
+    questions = {}
+    mistakes = Mistakes()
+    for key, entry in written.items():
+        with mistakes.collect():
+            questions[key] = _question(entry, f"{file_name}, question {key!r}")
+    mistakes.check()
+    return questions
+
+
+def _is_yaml_or_json(source: Table) -> bool:
+    return not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in (".yaml", ".yml", ".json")
+
+
+def _question(entry: object, place: str) -> Question:
+    given = fields(entry, place, ["question", "levels"], ["solution", "passage", "language"])
+    mistakes = Mistakes()
+    texts = {}
+    for key in _SHARED_FIELDS:
+        with mistakes.collect():
+            texts[key] = text_of(given.get(key), f"{place}, {key}", optional=key != "question")
+    with mistakes.collect():
+        levels = _levels(given["levels"], place)
+    language = texts.get("language", "").lower() or "en"
+    if language not in TAGS:
+        mistakes.add(unknown("language", language, TAGS, place))
+    mistakes.check()
+    return Question(texts["question"], levels, texts["solution"], texts["passage"], language)
+
+
+def _levels(written: object, place: str) -> dict[str, str]:
+    """Each level's rubric, lowest first."""
+    written_levels = entries(written, f"{place}, levels")
+    rubrics = {}
+    mistakes = Mistakes()
+    for level, rubric in written_levels.items():
+        with mistakes.collect():
+            rubrics[level_key(level)] = text_of(rubric, f"{place}, level {level}")
+    distinct_levels = {level_key(level).casefold() for level in written_levels}
+    if len(distinct_levels) < max(2, len(written_levels)):
+        mistakes.add(f"{place}: a rubric needs two or more levels, each named once.")
+    mistakes.check()
+    return {level: rubrics[level] for level in in_order(list(rubrics))}
+
+
+def _from_table(source: Table, encoding: str | None) -> tuple[dict[str, Any], str]:
+    """The table in the shape of the YAML file. An empty `question_id`, as in merged cells, continues the last."""
+    table = read_table(source, ["question_id", "question", "level", "rubric"], encoding=encoding)
+    headers = ("question_id", "level", "rubric", *_SHARED_FIELDS)
+    columns = {header: list(optional(table, header).str.strip()) for header in headers}
+    questions: dict[str, Any] = {}
+    key = ""
+    mistakes = Mistakes()
+    for i, row in enumerate(table.index):
+        cells = {header: column[i] for header, column in columns.items()}
+        key = cells["question_id"] or key
+        if not (key and cells["level"] and cells["rubric"]):
+            mistakes.add(f"{where(table, row)}: question_id, level and rubric must all be filled in.")
+            continue
+        entry = questions.setdefault(key, {"levels": {}})
+        level = level_key(cells["level"])
+        if level in entry["levels"]:
+            mistakes.add(f"{where(table, row)}: level {level} of question {key!r} stands twice.")
+        entry["levels"][level] = cells["rubric"]
+        for name in _SHARED_FIELDS:
+            if cells[name] and entry.setdefault(name, cells[name]) != cells[name]:
+                mistakes.add(
+                    f"{where(table, row)}: the {name} differs from that in an earlier row of {key!r}."
+                )
+    mistakes.check()
+    return questions, where(table)
+
+
+def read_answers(source: Table, questions: Mapping[str, Question]) -> tuple[pd.DataFrame, list[Answer]]:
+    """The table, and its rows checked against the rubrics."""
+    table = read_table(source, ["question_id", "answer"])
+    ids = _question_ids(table, questions)
+    mistakes = Mistakes()
+    if not table.attrs.get("wide"):  # there a row is an attempt, and a student may have several
+        with mistakes.collect():
+            refuse_repeats(table, within=ids)
+    with mistakes.collect():
+        _refuse_unknown_ids(table, ids, questions)
+    with mistakes.collect():
+        levels = read_levels(table, optional(table, "score"), list(ids), questions)
+    mistakes.check()
+    answers = []
+    for key, text, level in zip(ids, required(table, "answer"), levels, strict=True):
+        answers.append(Answer(key, " ".join(text.split()), level))
+    return table, answers
+
+
+def _question_ids(table: pd.DataFrame, questions: Mapping[str, Question]) -> pd.Series:
+    """Each row's `question_id`, as the rubrics spell it if they have it."""
+    spellings = id_spellings(questions)
+    written = required(table, "question_id").str.strip()
+    return written.map(lambda key: spellings.get(id_key(key), key))
+
+
+def id_spellings(questions: Mapping[str, Question]) -> dict[str, str]:
+    """From each `id_key` to its id; nothing if the rubrics themselves tell such spellings apart."""
+    spellings = {id_key(key): key for key in questions}
+    return spellings if len(spellings) == len(questions) else {}
+
+
+def id_key(cell: str) -> str:
+    """`Q1` is `q1`, and `7.0` is `7`; but `007` is not."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell).casefold()
+
+
+def _refuse_unknown_ids(table: pd.DataFrame, ids: pd.Series, questions: Mapping[str, Question]) -> None:
+    first_rows: dict[str, object] = {}
+    for row, key in ids.items():
+        if key not in questions:
+            first_rows.setdefault(key, row)
+    mistakes = Mistakes()
+    for key, row in first_rows.items():
+        if not key:
+            mistakes.add(f"{where(table, row)}: the question_id is empty.")
+        elif len(mistakes) < _MOST_SUGGESTIONS:
+            mistakes.add(unknown("question id", key, questions, where(table, row)))
+        else:
+            mistakes.add(f"{where(table, row)}: unknown question id {key!r}.")
+    mistakes.check()
+
+
+def is_unmarked(cell: str) -> bool:
+    """Whether a cell in a column of scores says that there is none."""
+    text = unguarded(cell).strip()
+    return means_nothing(text) or text.casefold() in _UNMARKED
+
+
+def read_levels(
+    table: pd.DataFrame, scores: pd.Series, ids: Sequence[str], questions: Mapping[str, Question]
+) -> Sequence[str | None]:
+    """A column of scores as the rubrics spell their levels, and None where there is no score."""
+    spellings = {}
+    for key, question in questions.items():
+        spellings[key] = {level.casefold(): level for level in question.levels}
+    levels = []
+    mistakes = Mistakes()
+    for row, key, cell in zip(table.index, ids, scores, strict=True):
+        known = spellings.get(key, {})
+        score = level_key(cell)
+        level = known.get(score.casefold()) or known.get(unguarded(score).casefold())
+        if known and level is None and not is_unmarked(cell):
+            names = ", ".join(known.values())
+            mistakes.add(f"{where(table, row)}: the score {score!r} is not a level of {key!r} ({names}).")
+        levels.append(level)
+    mistakes.check()
+    return levels

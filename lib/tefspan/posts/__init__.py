@@ -1,0 +1,1 @@
+"""The job `measure`: label a table of posts against a codebook."""

@@ -1,0 +1,68 @@
+"""A question with its rubric, an answer to it, and the levels of its scale."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tefspan.errors import InputError
+
+_NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
+
+
+@dataclass(frozen=True)
+class Question:
+    """`levels` maps each level to its rubric, lowest first. A level is a key, never a list position."""
+
+    question: str
+    levels: dict[str, str]
+    solution: str = ""
+    passage: str = ""
+    language: str = "en"  # of the tags and instructions
+    tags: Mapping[str, str] = field(default_factory=dict)  # another task's names for the fields
+
+    def no_room(self, max_length: int) -> InputError:
+        return InputError(
+            f"The question {self.question[:40]!r} and its rubric leave no room for an answer in {max_length} tokens."
+        )
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One row of an answers table. `level` is None where nobody has scored it."""
+
+    question_id: str
+    text: str
+    level: str | None = None
+
+
+def level_key(cell: str) -> str:
+    """One spelling for each number, so that `2`, `2.0` and `2,0` are the same level."""
+    cell = cell.strip()
+    if not _NUMBER.fullmatch(cell):
+        return cell
+    number = float(cell.replace(",", "."))
+    return f"{number:g}"
+
+
+def _are_numbers(levels: Iterable[str]) -> bool:
+    return all(_NUMBER.fullmatch(level) for level in levels)
+
+
+def in_order(levels: list[str]) -> list[str]:
+    """Numbers from low to high; names as they were listed."""
+    return sorted(levels, key=float) if _are_numbers(levels) else levels
+
+
+def scale_of(answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[str]:
+    """Every level that the answers' questions have."""
+    levels: dict[str, str] = {}
+    for key in dict.fromkeys(answer.question_id for answer in answers):
+        levels.update(questions[key].levels)
+    return in_order(list(levels))
+
+
+def level_values(question: Question) -> list[float]:
+    """The levels as numbers: their own, or for names their places."""
+    if _are_numbers(question.levels):
+        return [float(level) for level in question.levels]
+    return [float(place) for place in range(len(question.levels))]
