@@ -41,7 +41,10 @@ def _seed(text: str) -> int:
 def _add_measure_flags(measure: argparse.ArgumentParser) -> None:
     add = measure.add_argument
     add("--codebook", required=True, help="a YAML file, a table with a row per label, or `mind`")
-    add("--rule", help="auto (default), combined, tef, direct, soft_vote, majority_vote, or an ablation")
+    add(
+        "--rule",
+        help="auto (default), branches, combined, tef, direct, soft_vote, majority_vote, or an ablation",
+    )
     add(
         "--correction",
         help="for the model's lean: auto (default), none, descriptions, orders, threshold or labels",
@@ -55,6 +58,13 @@ def _add_measure_flags(measure: argparse.ArgumentParser) -> None:
         help="also write FILE_labels, FILE_confusion and FILE_agreement",
     )
     add("--time", metavar="COL", help="a column of dates, for shares over time")
+    add("--cluster", metavar="COL", help="a column, such as the author, whose posts are not independent")
+    add(
+        "--pilot",
+        action="store_true",
+        default=None,
+        help="judge only the labelled posts, and print each candidate's score and time",
+    )
     add("--language", metavar="CODE", help="the posts' language, for cutting sentences; default: en")
     add("--base-url", metavar="URL", help="an OpenAI-compatible server; key in TEFSPAN_API_KEY")
 
@@ -84,6 +94,13 @@ def _add_score_flags(score: argparse.ArgumentParser) -> None:
         help="also write those answers to a sheet, for a person to mark",
     )
     add("--gradebook", type=Path, metavar="FILE", help="also write a row for each student, with a total")
+    add("--upload", type=Path, metavar="FILE", help="also write the totals for Canvas or Moodle to import")
+    add("--feedback", type=Path, metavar="FILE", help="also write what earned each student each mark")
+    add(
+        "--attempt",
+        choices=["last", "first", "best"],
+        help="the one that counts, of a student's several; default: a line for each",
+    )
     add("--second-score", metavar="COL", help="a second rater's column, for the report")
 
 
