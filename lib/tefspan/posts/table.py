@@ -40,7 +40,12 @@ class Posts:
 
     @property
     def codebook_hash(self) -> str:
-        return digest({name: asdict(dimension) for name, dimension in self.codebook.items()})
+        """Papers cite it, so `multiple` counts only where it is set."""
+        dimensions = {name: asdict(dimension) for name, dimension in self.codebook.items()}
+        for fields in dimensions.values():
+            if not fields["multiple"]:
+                del fields["multiple"]
+        return digest(dimensions)
 
 
 def is_removed(text: str) -> bool:

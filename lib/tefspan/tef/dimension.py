@@ -21,6 +21,7 @@ class Dimension:
     instructions: str = ""
     examples: dict[str, tuple[str, ...]] = field(default_factory=dict)
     exclude: dict[str, str] = field(default_factory=dict)
+    multiple: bool = False  # whether a post may have any number of the labels
     _is_filled: bool = field(default=False, repr=False, compare=False)  # then its braces are plain text
 
     @property

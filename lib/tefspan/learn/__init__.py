@@ -1,0 +1,1 @@
+"""What both jobs fit: features, one linear head, folds and calibration."""
