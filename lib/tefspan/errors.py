@@ -56,6 +56,11 @@ class _ManyMistakes(InputError):
         return "\n  ".join(lines)
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 answer`, `2 answers`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def listed(names: Iterable[object], most: int = _MOST_NAMES) -> str:
     """The first few names on one line, for a message."""
     texts = []

@@ -9,7 +9,7 @@ import pandas as pd
 from dateutil import parser
 
 from tefspan.errors import Mistakes
-from tefspan.files.columns import means_nothing, required, where
+from tefspan.files.table import Table, means_nothing
 
 _Parts: TypeAlias = tuple[int, ...]  # a year; a year and a month; or a year, a month and a day
 
@@ -24,23 +24,25 @@ _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.
 _ORDERS = ("dmy", "mdy", "ymd")
 
 
-def periods(table: pd.DataFrame, name: str) -> pd.Series:
+def periods(table: Table | pd.DataFrame, name: str) -> pd.Series:
     """Each row's day, month or year: the finest that all dates give and that makes a readable table."""
-    cells = required(table, name).str.strip()
+    if isinstance(table, pd.DataFrame):
+        table = Table(table, table.attrs.get("source", "the table"))
+    cells = table.required(name).str.strip()
     dates = _read_dates(table, cells, name)
     finest = min(map(len, dates.values()), default=1)
     for count in range(finest, 0, -1):
         named = {cell: _period(parts[:count]) for cell, parts in dates.items()}
         if len(set(named.values())) <= _MOST_PERIODS:
             break
-    return pd.Series([named.get(cell, "no date") for cell in cells], table.index, dtype=object)
+    return pd.Series([named.get(cell, "no date") for cell in cells], table.rows, dtype=object)
 
 
 def _period(parts: _Parts) -> str:
     return "-".join(f"{part:02}" for part in parts)
 
 
-def _read_dates(table: pd.DataFrame, cells: pd.Series, name: str) -> dict[str, _Parts]:
+def _read_dates(table: Table, cells: pd.Series, name: str) -> dict[str, _Parts]:
     first_rows: dict[str, object] = {}
     for row, cell in cells.items():
         if not means_nothing(cell):
@@ -54,12 +56,12 @@ def _read_dates(table: pd.DataFrame, cells: pd.Series, name: str) -> dict[str, _
             dates[cell] = readings[0]
         elif readings:
             mistakes.add(
-                f"{where(table, row)}: {cell!r} in {name!r} is not a date that reads one way only: it may be "
+                f"{table.where(row)}: {cell!r} in {name!r} is not a date that reads one way only: it may be "
                 f"{' or '.join(map(_period, readings))}. Write the year first, as in 2024-03-31."
             )
         else:
             mistakes.add(
-                f"{where(table, row)}: {cell!r} in {name!r} is not a date such as 2024-03-31, or not in the "
+                f"{table.where(row)}: {cell!r} in {name!r} is not a date such as 2024-03-31, or not in the "
                 "order of the others. For periods with other names, use the column as a group."
             )
     mistakes.check()

@@ -1,0 +1,187 @@
+"""A user's table: its cells as text, its columns by name, and its rows by their number in the file."""
+
+import html
+import json
+import re
+import unicodedata
+from collections import defaultdict, deque
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from tefspan.errors import InputError, Mistakes, listed
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MISSING = {"", "-", "--", "–", "—", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
+_SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`frame` is indexed by the row numbers that a spreadsheet shows, and `name` is its file's.
+
+    `own_headers` gives the file's header for the `header_key` of any of our names, such as {"text": "Body"}.
+    """
+
+    frame: pd.DataFrame
+    name: str = "the table"
+    own_headers: Mapping[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def rows(self) -> pd.Index:
+        return self.frame.index
+
+    @property
+    def headers(self) -> list[str]:
+        return [as_cell(header).strip() for header in self.frame.columns]
+
+    def with_frame(self, frame: pd.DataFrame) -> "Table":
+        return replace(self, frame=frame)
+
+    def where(self, row: object = None) -> str:
+        """The file and row, for a message."""
+        return self.name if row is None else f"{self.name}, row {row}"
+
+    def position(self, name: str) -> int | None:
+        """Where the column of this name stands, in any letter case; None if the table lacks it."""
+        header = self.own_headers.get(header_key(name), name)
+        positions = [i for i, each in enumerate(self.headers) if header_key(each) == header_key(header)]
+        if len(positions) > 1:
+            raise InputError(f"{self.name}: more than one column is called {header!r}.")
+        return positions[0] if positions else None
+
+    def at(self, position: int) -> pd.Series:
+        """The column at this position, as text."""
+        cells = [as_cell(value) for value in self.frame.iloc[:, position].astype(object)]
+        return pd.Series(cells, self.rows, dtype=object, name=self.frame.columns[position])
+
+    def column(self, name: str) -> pd.Series | None:
+        position = self.position(name)
+        return None if position is None else self.at(position)
+
+    def optional(self, name: str) -> pd.Series:
+        """That column, or empty cells if the table lacks it."""
+        cells = self.column(name)
+        return pd.Series("", self.rows, dtype=object) if cells is None else cells
+
+    def required(self, name: str) -> pd.Series:
+        cells = self.column(name)
+        if cells is None:
+            raise InputError(f"{self.name}: no column {name!r}. It has: {listed(self.headers, most=40)}.")
+        return cells
+
+    def groups(self, name: str) -> list[str]:
+        """Each row's group. `Blog` and `blog` are one, under the spelling that comes first."""
+        spellings: dict[str, str] = {}
+        cells = [" ".join(cell.split()) or "(empty)" for cell in self.required(name)]
+        return [spellings.setdefault(cell.casefold(), cell) for cell in cells]
+
+    def refuse_repeats(self, within: pd.Series | None = None) -> None:
+        """Refuse each `id` that stands twice (in one group of `within`)."""
+        ids = self.optional("id").str.strip()
+        groups = [""] * len(self) if within is None else within
+        first_rows: dict[tuple[str, str], object] = {}
+        mistakes = Mistakes()
+        for row, group, name in zip(self.rows, groups, ids, strict=True):
+            if name and (group, name) in first_rows:
+                mistakes.add(
+                    f"{self.where(row)}: the id {name!r} is already in row {first_rows[group, name]}."
+                )
+            first_rows.setdefault((group, name), row)
+        mistakes.check()
+
+
+TableSource: TypeAlias = Table | pd.DataFrame | str | Path
+Keys: TypeAlias = Sequence[Hashable | None]  # what a row is known by, from the strictest to the loosest
+
+
+def as_list(given: Any) -> list[Any]:
+    """An argument that may be nothing, one thing or several."""
+    if isinstance(given, list | tuple):
+        return list(given)
+    return [given] if isinstance(given, pd.DataFrame) or given else []
+
+
+def as_cell(value: object) -> str:
+    """A value as a person would type it: nothing for a missing one, 2 for 2.0, and é as one character."""
+    if isinstance(value, str):
+        return value if value.isascii() else unicodedata.normalize("NFC", whole_characters(value))
+    if isinstance(value, dict | list):
+        return whole_characters(json.dumps(value, ensure_ascii=False, default=str))
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return as_cell(str(value))
+
+
+def whole_characters(text: str) -> str:
+    """The two halves of an emoji, as JSON writes it, become the emoji; a half alone becomes U+FFFD."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def header_key(name: object) -> str:
+    """One spelling for `Question ID`, `question-id` and `question_id`."""
+    return "_".join(as_cell(name).casefold().replace("-", " ").split())
+
+
+def means_nothing(cell: str) -> bool:
+    """Whether this is how programs and people write a missing number or date. Never ask it of a text."""
+    return cell.strip().casefold() in _MISSING
+
+
+def looks_like_formula(cell: str) -> bool:
+    return cell.lstrip().startswith(("=", "+", "-", "@")) and not _SIGNED_NUMBER.fullmatch(cell)
+
+
+def unguarded(cell: str) -> str:
+    """A cell without the `'` that `write_table` puts before a formula in CSV and TSV."""
+    return cell[1:] if cell.startswith("'") and looks_like_formula(cell[1:]) else cell
+
+
+def plain_text(text: str) -> str:
+    """What a reader sees of a text that a platform exported as markup."""
+    return html.unescape(
+        re.sub(r"</?(a|b|i|span)\b[^<>]*>", "", re.sub(r"</?(br|p|div|li)\b[^<>]*>", "\n", text))
+    )
+
+
+def with_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """`frame`, then `added`. A column of `frame` with the name of an added one becomes `input_<name>`."""
+    added_keys = {header_key(name) for name in added.columns}
+    taken_keys = added_keys | {header_key(name) for name in frame.columns}
+    new_names = {}
+    for name in frame.columns:
+        if header_key(name) in added_keys:
+            new_name = f"input_{name}"
+            while header_key(new_name) in taken_keys:
+                new_name = f"input_{new_name}"
+            new_names[name] = new_name
+    parts = [frame.rename(columns=new_names), added]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def match_rows(sheet: Sequence[Keys], table: Sequence[Keys]) -> dict[int, int]:
+    """Find a sheet's rows in the table that they were drawn from, after either was sorted, edited or cut.
+
+    Gives the table's position for each position of the sheet that has one. No row is matched twice.
+    """
+    matched: dict[int, int] = {}
+    for strictness in range(len(table[0])):
+        taken = set(matched.values())
+        free: dict[Hashable, deque[int]] = defaultdict(deque)
+        for position, keys in enumerate(table):
+            if position not in taken and keys[strictness] is not None:
+                free[keys[strictness]].append(position)
+        for position, keys in enumerate(sheet):
+            if position not in matched and free.get(keys[strictness]):
+                matched[position] = free[keys[strictness]].popleft()
+    return matched
