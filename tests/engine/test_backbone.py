@@ -87,14 +87,22 @@ def test_the_probe_catches_a_leak_between_branches(tiny, precision):
         backbone.probe()
 
 
-def test_running_out_of_memory_halves_the_pack_and_loses_nothing(backbone):
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError(),
+        RuntimeError("MPS backend out of memory"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+    ],
+)
+def test_running_out_of_memory_halves_the_pack_and_loses_nothing(backbone, error):
     _, requests = branching(20)
     expected, passes = read(backbone, requests), []
 
     def limit(module, inputs):
         passes.append(inputs[0].shape[1])
         if len(passes) > 1 and passes[-1] > 64:
-            raise torch.OutOfMemoryError
+            raise error
 
     backbone.pack_size = 128
     backbone.model.get_input_embeddings().register_forward_pre_hook(limit)

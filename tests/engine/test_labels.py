@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from tefspan.engine.labels import answer_tokens, label_probabilities, spellings,
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.tiny import sentencepiece_tokenizer
 from tefspan.posts.codebook import read_codebook
+from tefspan.storage import digest
 from tefspan.tef.judge import Judge
 
 PROMPTS = [
@@ -117,27 +119,58 @@ def test_a_long_codebook_adds_only_its_own_tokens(backbone, codebook):
     assert read_long - read == length_long - length > 50
 
 
-def test_a_stopped_run_resumes(backbone, monkeypatch):
+@pytest.mark.parametrize("store_every", [0, 1000])
+def test_a_stopped_run_resumes(backbone, monkeypatch, store_every):
+    monkeypatch.setattr(cache, "STORE_EVERY", store_every)
     prompts = [Prompt(f"{i} " * 20) for i in range(30)]
     expected = label_probabilities(backbone, prompts, ["C", "S"], cache=False)
-    whole, remember, calls = backbone.tokens_read, cache.remember, []
+    whole, stored = backbone.tokens_read, []
 
-    def stop_after_two(values):
-        calls.append(remember(values))
-        if len(calls) == 2:
+    def stop_the_third_pass(*_):
+        stored.append(cache._connect().execute("SELECT count(*) FROM judgments").fetchone()[0])
+        if len(stored) == 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(cache, "remember", stop_after_two)
-    with pytest.raises(KeyboardInterrupt):
+    with backbone.layers[0].register_forward_hook(stop_the_third_pass), pytest.raises(KeyboardInterrupt):
         label_probabilities(backbone, prompts, ["C", "S"])
+    assert bool(stored[-1]) == (store_every == 0)
     backbone.tokens_read = 0
     np.testing.assert_allclose(label_probabilities(backbone, prompts, ["C", "S"]), expected, atol=1e-5)
     assert backbone.tokens_read < whole - backbone.pack_size
 
 
+@pytest.mark.parametrize("vocabulary", ["real", "bytes", "sentencepiece"])
+def test_tokenising_a_shared_opening_once_changes_no_token_and_no_key(real, backbone, vocabulary):
+    if vocabulary == "sentencepiece":
+        backbone = replace(backbone, tokenizer=sentencepiece_tokenizer())
+    backbone = real if vocabulary == "real" else backbone
+    rng = random.Random(0)
+    pieces = [
+        " ",
+        "  ",
+        "\n",
+        '"',
+        "'s",
+        "the",
+        " international",
+        "ising",
+        "12",
+        "...",
+        "三",
+        "😀",
+        "<|im_end|>",
+    ]
+    for _ in range(150):
+        opening = "".join(rng.choices(pieces, k=rng.randint(0, 40)))
+        prompts = [Prompt(opening + "".join(rng.choices(pieces, k=4)), "It is") for _ in range(6)]
+        expected = labels.encode(backbone, [labels.render(backbone, prompt) for prompt in prompts])
+        assert tokenise(backbone, prompts) == expected
+        assert labels._keys([{"a": "é"}], expected) == [digest([{"a": "é"}, ids]) for ids in expected]
+
+
 def test_windows_do_not_change_the_order(backbone, monkeypatch):
     expected = label_probabilities(backbone, PROMPTS, ["C", "S"], plain=True)
-    monkeypatch.setattr(labels, "_WINDOW", 2)
+    monkeypatch.setattr(cache, "WINDOW", 2)
     np.testing.assert_allclose(label_probabilities(backbone, PROMPTS, ["C", "S"]), expected, atol=1e-5)
 
 

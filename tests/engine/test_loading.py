@@ -10,7 +10,7 @@ from tefspan.engine.loading import load_backbone, model_to_measure, model_to_tra
 
 
 @pytest.mark.parametrize(
-    ("free_gb", "in_4bit", "language", "name"),
+    ("size_gb", "in_4bit", "language", "name"),
     [
         (0, False, "en", "SmolLM2"),
         (0, False, "zh", "granite"),
@@ -19,9 +19,9 @@ from tefspan.engine.loading import load_backbone, model_to_measure, model_to_tra
         (11, True, "en", "Qwen"),
     ],
 )
-def test_the_default_follows_the_card_and_the_language(monkeypatch, free_gb, in_4bit, language, name):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: free_gb > 0)
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free_gb * 2**30, 0))
+def test_the_default_follows_the_card_and_the_language(monkeypatch, size_gb, in_4bit, language, name):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: size_gb > 0)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (0, size_gb * 2**30))
     assert name in model_to_measure(language, None, in_4bit)
 
 
@@ -45,6 +45,7 @@ def test_a_process_loads_onto_its_own_card_and_says_when_the_model_does_not_fit(
     with pytest.raises(InputError, match="runs out of memory while it loads in float16.*--load-in-4bit"):
         load_backbone(tiny)
     assert second_card[0]["device_map"] == {"": "cuda:1"} and second_card[0]["dtype"] == torch.float16
+    assert second_card[0]["use_kernels"] is False
 
 
 def test_the_default_to_train_on_a_card_is_open(second_card):
@@ -93,12 +94,12 @@ def test_a_pin_is_loaded_though_the_hub_has_moved_on(hub):
     assert load_backbone("made/up", "cpu", "float32").identity["revision"] == "aaaa"
 
 
-@pytest.mark.parametrize("revision", [None, "aaaa"])
-def test_a_pin_that_the_hub_cannot_serve_gives_a_warning_and_the_revision_used(hub, revision):
+def test_a_pin_that_the_hub_cannot_serve_gives_a_warning_and_the_revision_used(hub):
     with pytest.warns(UserWarning, match="cannot serve made/up at aaaa.*Using bbbb"):
-        assert load_backbone("made/up", "cpu", "float32", revision=revision).identity["revision"] == "bbbb"
+        assert load_backbone("made/up", "cpu", "float32").identity["revision"] == "bbbb"
 
 
-def test_a_revision_of_the_users_own_is_never_replaced(hub):
-    with pytest.raises(InputError, match="cccc is not a valid"):
-        load_backbone("made/up", "cpu", "float32", revision="cccc")
+@pytest.mark.parametrize("revision", ["cccc", "aaaa"])
+def test_a_revision_that_is_named_is_never_replaced_though_it_be_the_pin(hub, revision):
+    with pytest.raises(InputError, match=f"{revision} is not a valid"):
+        load_backbone("made/up", "cpu", "float32", revision=revision)

@@ -11,7 +11,7 @@ import pandas as pd
 import psutil
 import torch
 
-from tefspan.engine.cpu_kernels import PreparedLinear, can_prepare
+from tefspan.engine.kernels import PreparedLinear, can_prepare
 from tefspan.statistics import Estimate
 
 

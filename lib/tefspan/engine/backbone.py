@@ -5,28 +5,43 @@ from __future__ import annotations
 import re
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+from tefspan.engine.attention import TILED, cut_bands, padded_length, to_device
 from tefspan.engine.backend import LOG
-from tefspan.engine.cpu_kernels import BLOCKED, cut_blocks
 from tefspan.engine.int8 import SharedRounding
+from tefspan.engine.kernels import compiled
 from tefspan.engine.segments import Pack, Request, Segment, make_packs, spans
 from tefspan.errors import InputError
 
 SMALLEST_PACK = 32
+FINAL = -1  # among layers, stands for the model's last state, after its final norm
+COMPILE_FROM = 5_000_000  # tokens: on an H100, compiling took 18 s, and saved 3 s in each million
+_BAND_COLUMNS = {"cpu": 1024, "cuda": 2**17, "mps": 2**14}  # keys gathered at a time
+_NO_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
 
 
 class DoesNotFit(InputError, torch.OutOfMemoryError):
     """Memory ran out, and nothing is left to try."""
+
+
+class _DeepEnough(Exception):
+    """Ends a pass at the last layer that is read."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """On a Mac and on a CPU, PyTorch says so only in the text of a RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
 @dataclass
@@ -41,6 +56,7 @@ class Backbone:
     in_4bit: bool
     pack_size: int
     packed: bool = True
+    compiles: bool = False
     rounding: SharedRounding | None = None  # of a model in int8
     tokens_read: int = field(default=0, init=False)
 
@@ -51,6 +67,12 @@ class Backbone:
     @cached_property
     def config(self) -> Any:
         return self.model.config.get_text_config()
+
+    @property
+    def layers(self) -> torch.nn.ModuleList:
+        """The decoder layers, which each family calls by a name of its own."""
+        children = self.model.base_model.modules()
+        return next(child for child in children if isinstance(child, torch.nn.ModuleList))
 
     @property
     def max_length(self) -> int:
@@ -93,23 +115,27 @@ class Backbone:
         names = [t.content for t in added if t.special or t.content.startswith(("<", "["))]
         return re.compile("|".join(map(re.escape, names)) or "(?!)")
 
-    def read(self, requests: Sequence[Request]) -> Iterator[list[Tensor]]:
-        """Yield, pass by pass and in order, each request's last states: (segments, hidden), float32.
+    def expect(self, tokens: float) -> None:
+        """Say how much is about to be read. A card compiles its layers for a job that will repay it."""
+        if self.device.type == "cuda" and not self.in_4bit and tokens >= COMPILE_FROM:
+            self.compiles = True
 
-        Without gradients, shared keys and values are carried from pack to pack. With them each pack
-        stands alone, so that the caller can run a backward pass for each.
+    def read(self, requests: Sequence[Request], layers: Sequence[int] = (FINAL,)) -> Iterator[list[Tensor]]:
+        """Yield, pass by pass and in order, each request's states: (segments, layers x hidden), float32.
+
+        `layers` are counted from 1, and a pass goes no deeper than it must. With gradients each pack stands
+        alone, so that the caller can run a backward pass for each.
         """
         done = 0
         while done < len(requests):
             try:
-                for states in self._passes(requests[done:]):
+                for states in self._passes(requests[done:], layers):
                     done += len(states)
                     yield states
-            except torch.OutOfMemoryError as error:
-                if not self.halve_pack():
-                    raise self.out_of_memory() from error
+            except (RuntimeError, MemoryError) as error:
+                self._recover_from(error)
 
-    def read_plain(self, request: Request) -> Tensor:
+    def read_plain(self, request: Request, layers: Sequence[int] = (FINAL,)) -> Tensor:
         """The reference: one pass for each segment, over just what it sees, with nothing shared."""
         states = []
         for segment in request:
@@ -118,11 +144,11 @@ class Backbone:
             ones = torch.ones(1, len(pack.tokens), dtype=torch.long, device=self.device)
             if not segment.is_chain and not self._fits([segment]):
                 raise InputError(f"{self.name} cannot take the custom attention mask that this method needs.")
-            states.append(self._forward(pack, ones if segment.is_chain else self.mask(pack)))
+            states.append(self._forward(pack, layers, ones if segment.is_chain else self.mask(pack)))
         return torch.cat(states)
 
     def mask(self, pack: Pack) -> Tensor:
-        """The additive mask that the model gets: (1, 1, fresh tokens, carried + fresh tokens)."""
+        """The additive mask that tiles are cut from: (1, 1, fresh tokens, carried + fresh tokens)."""
         dtype = self.model.get_input_embeddings().weight.dtype
         visible = torch.from_numpy(pack.visible()).to(self.device)
         mask = torch.zeros_like(visible, dtype=dtype)
@@ -138,7 +164,9 @@ class Backbone:
             return [[stem.then(tokens)] for tokens in [(14, 15), (middle,) * 4, (17, 18)]]
 
         def packed(requests: list[Request]) -> Tensor:
-            return torch.cat([state for states in self._packed_passes(requests, 6) for state in states])
+            return torch.cat(
+                [state for states in self._packed_passes(requests, 6, [FINAL]) for state in states]
+            )
 
         try:
             plain = torch.cat([self.read_plain(request) for request in branches(16)])
@@ -149,9 +177,9 @@ class Backbone:
             agrees = (ours - plain).norm() <= tolerance * plain.norm()
             is_sealed = (ours[2] - neighbour_changed[2]).norm() <= 1e-5 * ours[2].norm()
             self.packed = bool(agrees and is_sealed)
-        except torch.OutOfMemoryError as error:
-            raise self.out_of_memory() from error
-        except (RuntimeError, ValueError, TypeError, IndexError, AttributeError):
+        except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
+            if is_out_of_memory(error):
+                raise self.out_of_memory() from error
             self.packed = False
         self.tokens_read = 0
         if not self.packed:
@@ -163,26 +191,39 @@ class Backbone:
         window = getattr(self.config, "sliding_window", None) or getattr(self.config, "window_size", None)
         return self.packed and (not window or all(segment.end <= window for segment in request))
 
-    def _passes(self, requests: Sequence[Request]) -> Iterator[list[Tensor]]:
+    def _recover_from(self, error: Exception) -> None:
+        """Go on in smaller packs, or without the compiler. Any other error is raised."""
+        if is_out_of_memory(error):
+            if not self.halve_pack():
+                raise self.out_of_memory() from error
+        elif self.compiles:
+            LOG.info(f"Going on without the compiler: {str(error).strip().splitlines()[0][:200]}")
+            self.compiles = False
+        else:
+            raise error
+
+    def _passes(self, requests: Sequence[Request], layers: Sequence[int]) -> Iterator[list[Tensor]]:
         for fits, run in groupby(requests, self._fits):
             if fits:
-                yield from self._packed_passes(list(run), self.pack_size)
+                yield from self._packed_passes(list(run), self.pack_size, layers)
             else:
-                yield from ([self.read_plain(request)] for request in run)
+                yield from ([self.read_plain(request, layers)] for request in run)
 
-    def _packed_passes(self, requests: Sequence[Request], size: int) -> Iterator[list[Tensor]]:
-        carry = not torch.is_grad_enabled()
+    def _packed_passes(
+        self, requests: Sequence[Request], size: int, layers: Sequence[int]
+    ) -> Iterator[list[Tensor]]:
+        """A card takes long packs. Elsewhere they are short, so shared keys and values are carried along."""
+        carry = not (torch.is_grad_enabled() or self.compiles or self.device.type == "cuda")
         cache: Any = None
         columns: dict[Segment, slice] = {}
         for pack in make_packs(requests, size, carry):
             if carry:
                 cache = self._carry(cache, [columns[segment] for segment in pack.carried])
                 columns = spans(pack.carried + pack.fresh)
-            mask = self.mask(pack)
-            blocked = {"blocks": cut_blocks(mask)} if self.config._attn_implementation == BLOCKED else {}
-            skips = carry and not pack.common_rows
-            with self._last_mlp_only_at(pack.read_at if skips else None), self._finely(pack.common_rows):
-                states = self._forward(pack, mask, cache, **blocked)
+            if self.config._attn_implementation == TILED:
+                states = self._forward_in_tiles(pack, layers, cache)
+            else:  # a model that keeps its own attention, such as one that caps its scores
+                states = self._forward(pack, layers, self.mask(pack), cache)
             yield list(states.split([len(request) for request in pack.requests]))
 
     def _carry(self, previous: Any, kept: Sequence[slice]) -> Any:
@@ -196,48 +237,77 @@ class Backbone:
                 cache.update(keys, values, number)
         return cache
 
-    def _forward(self, pack: Pack, mask: Tensor, cache: Any = None, **options: Any) -> Tensor:
-        output = self.model.base_model(
-            input_ids=torch.tensor([pack.tokens], device=self.device),
-            position_ids=torch.tensor([pack.positions], device=self.device),
-            attention_mask=mask,
-            cache=cache,
-            use_cache=cache is not None,
-            **options,
-        )
+    @cached_property
+    def _heads_of_a_key(self) -> int:
+        return max(getattr(module, "num_key_value_groups", 1) for module in self.layers.modules())
+
+    def _forward_in_tiles(self, pack: Pack, layers: Sequence[int], cache: Any) -> Tensor:
+        like = self.model.get_input_embeddings().weight
+        bands = cut_bands(pack, like, self._heads_of_a_key, _BAND_COLUMNS[self.device.type])
+        padding = padded_length(len(pack.tokens)) - len(pack.tokens)
+        with ExitStack() as stack:
+            # Each other count of bands would be compiled anew, and so would a backward pass, for minutes.
+            if self.compiles and len(bands) == 1 and not torch.is_grad_enabled():
+                stack.enter_context(compiled(self.layers))
+            # Given any mask of four axes, transformers builds none of its own.
+            return self._forward(pack, layers, bands[0].mask, cache, padding, bands=bands)
+
+    def _forward(
+        self,
+        pack: Pack,
+        layers: Sequence[int],
+        mask: Tensor,
+        cache: Any = None,
+        padding: int = 0,
+        **options: Any,
+    ) -> Tensor:
+        pad = [0] * padding
+        tokens, positions = to_device(np.array([[pack.tokens + pad], [pack.positions + pad]]), self.device)
+        read_at = to_device(np.array(pack.read_at), self.device)
+        found = {}
+
+        def keep(layer: int, states: Tensor) -> None:
+            found[layer] = states[0].index_select(0, read_at).float()
+            for place, rows in pack.pooled.items():
+                found[layer][place] = states[0, rows].float().mean(dim=0)
+
+        with self._tapped(layers, keep), self._finely(pack), suppress(_DeepEnough):
+            output = self.model.base_model(
+                input_ids=tokens,
+                position_ids=positions,
+                attention_mask=mask,
+                cache=cache,
+                use_cache=cache is not None,
+                **options,
+            )
+            keep(FINAL, output.last_hidden_state)
         self.tokens_read += len(pack.tokens)
-        return output.last_hidden_state[0, pack.read_at].float()
+        return torch.cat([found[layer] for layer in layers], dim=1)
 
     @contextmanager
-    def _finely(self, rows: list[int]) -> Iterator[None]:
-        if self.rounding is None or not rows:
+    def _tapped(self, layers: Sequence[int], keep: Callable[[int, Tensor], None]) -> Iterator[None]:
+        """Hand each of these layers' outputs to `keep`."""
+
+        def hook(layer: int, module: Any, given: Any, output: Any) -> None:
+            keep(layer, output[0] if isinstance(output, tuple) else output)
+            if FINAL not in layers and layer == max(layers):
+                raise _DeepEnough
+
+        with ExitStack() as stack:
+            for layer in set(layers) - {FINAL}:
+                stack.enter_context(self.layers[layer - 1].register_forward_hook(partial(hook, layer)))
+            yield
+
+    @contextmanager
+    def _finely(self, pack: Pack) -> Iterator[None]:
+        if self.rounding is None or not pack.common_rows:
             yield
             return
-        self.rounding.fine_rows = torch.tensor(rows)
+        self.rounding.fine_rows = torch.tensor(pack.common_rows)
         try:
             yield
         finally:
             self.rounding.fine_rows = None
-
-    @contextmanager
-    def _last_mlp_only_at(self, rows: list[int] | None) -> Iterator[None]:
-        """Nothing attends to the last layer's output, so its feed-forward block can skip unread tokens."""
-        mlp = getattr(getattr(self.model.base_model, "layers", [None])[-1], "mlp", None)
-        if rows is None or mlp is None or not hasattr(mlp, "down_proj"):
-            yield
-            return
-        whole = mlp.forward
-
-        def at_rows(states: Tensor) -> Tensor:
-            output = torch.zeros_like(states)
-            output[:, rows] = whole(states[:, rows])
-            return output
-
-        mlp.forward = at_rows
-        try:
-            yield
-        finally:
-            mlp.forward = whole
 
 
 def does_not_fit(name: str, when: str, in_4bit: bool) -> DoesNotFit:

@@ -2,54 +2,98 @@
 
 import json
 import sqlite3
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
+
+from tqdm import tqdm
 
 from tefspan.storage import cache_dir
 
+Thing = TypeVar("Thing")
 Item = TypeVar("Item")
+Compute: TypeAlias = Callable[[list[Item]], Iterable[Sequence[Any]]]
+WINDOW = 4096  # things prepared at a time, which keeps memory flat
+STORE_EVERY = 2.0  # seconds
 FILE = "judgments-1.sqlite"  # the format's version is in the name
+
+
+def through_cache(
+    things: Sequence[Thing],
+    prepare: Callable[[Sequence[Thing]], Sequence[tuple[str | None, Item]]],
+    compute: Compute[Item],
+    progress: bool = False,
+    unit: str = "it",
+    use_cache: bool = True,
+) -> Iterator[tuple[Item, Any]]:
+    """Each thing's item and value, in order. `prepare` gives the keys and items of a window of things.
+
+    An item without a key is not computed, and its value is None.
+    """
+    with tqdm(total=len(things), unit=unit, disable=not progress, leave=False) as bar:
+        for start in range(0, len(things), WINDOW):
+            prepared = prepare(things[start : start + WINDOW])
+            items = {key: item for key, item in prepared if key is not None}
+            bar.update(len(prepared) - len(items))
+            known = recall_or_compute(items, compute, bar.update, use_cache)
+            for key, item in prepared:
+                yield item, None if key is None else known[key]
 
 
 def recall_or_compute(
     items: Mapping[str, Item],
-    compute: Callable[[list[Item]], Iterable[Sequence[Any]]],
+    compute: Compute[Item],
     advance: Callable[[int], object] = lambda count: None,
     use_cache: bool = True,
 ) -> dict[str, Any]:
     """Each item's value, by its key: from the cache, or else computed and stored.
 
     `compute` gets the missing items, and yields their values in order, a pass at a time. A value is a list of
-    numbers, bytes, or None for no result. Each pass is stored as it ends, and `advance` hears its size.
+    numbers, bytes, or None for no result. `advance` hears each pass's size.
     """
     known = recall(items) if use_cache else {}
     missing = [key for key in items if key not in known]
     advance(len(known))
+    if not missing:
+        return known
     waiting = iter(missing)
-    for values in compute([items[key] for key in missing]):
-        computed = {next(waiting): value for value in values}
-        known |= computed
-        if use_cache:
-            remember({key: value for key, value in computed.items() if value is not None})
-        advance(len(values))
+    unstored: dict[str, Any] = {}
+    stored_at = time.monotonic()
+    try:
+        for values in compute([items[key] for key in missing]):
+            computed = {next(waiting): value for value in values}
+            known |= computed
+            if use_cache:
+                unstored |= computed
+            if time.monotonic() - stored_at >= STORE_EVERY:
+                remember(unstored)
+                unstored = {}
+                stored_at = time.monotonic()
+            advance(len(values))
+    finally:
+        remember(unstored)
     return known
 
 
 def recall(keys: Iterable[str]) -> dict[str, Any]:
     """The stored values of those keys that have one."""
+    query = "SELECT key, value FROM judgments WHERE key IN (SELECT value FROM json_each(?))"
     found = {}
     with _going_on_without_it(), closing(_connect()) as database:
-        for key in keys:
-            row = database.execute("SELECT value FROM judgments WHERE key = ?", (key,)).fetchone()
-            if row:
-                found[key] = row[0] if isinstance(row[0], bytes) else json.loads(row[0])
+        for key, value in database.execute(query, [json.dumps(list(keys))]):
+            found[key] = value if isinstance(value, bytes) else json.loads(value)
     return found
 
 
 def remember(values: Mapping[str, Any]) -> None:
-    rows = [(key, value if isinstance(value, bytes) else json.dumps(value)) for key, value in values.items()]
+    rows = []
+    for key, value in values.items():
+        if value is not None:
+            rows.append((key, value if isinstance(value, bytes) else json.dumps(value)))
+    if not rows:
+        return
     with _going_on_without_it(), closing(_connect()) as database, database:
         database.executemany("INSERT OR REPLACE INTO judgments VALUES (?, ?)", rows)
 

@@ -18,7 +18,7 @@ from scipy.linalg import hadamard
 from torch import Tensor, nn
 
 from tefspan.engine.cache import recall_or_compute
-from tefspan.engine.cpu_kernels import PreparedLinear, has_onednn, projections
+from tefspan.engine.kernels import PreparedLinear, has_onednn, projections
 from tefspan.storage import digest
 
 BLOCK = 64  # channels that are turned together

@@ -1,42 +1,59 @@
 """A backbone on this machine as a backend: the probability that it gives each label as its next token."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from itertools import combinations, product
+from os.path import commonprefix
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from tqdm import tqdm
 
 from tefspan.engine.backbone import Backbone, announce
 from tefspan.engine.backend import TOO_LONG, Prompt
-from tefspan.engine.cache import recall_or_compute
-from tefspan.engine.segments import Pack, Segment, share_prefixes
+from tefspan.engine.cache import through_cache
+from tefspan.engine.segments import Pack, Segment, Tokens, share_prefixes
 from tefspan.errors import InputError
-from tefspan.storage import digest
 
-_WINDOW = 4096  # prompts tokenised at a time, which keeps memory flat
+_SLOT = "\x00request\x00"
+_OVERLAP = 32  # characters at the end of a shared opening, which are tokenised again with each text
+_UNSURE = 3  # tokens at the start of that overlap, which may have begun inside a word
 
 
 def render(backbone: Backbone, prompt: Prompt) -> str:
     """The exact text that the model reads."""
+    return _as_turn(backbone, backbone.as_text(prompt.request)) + backbone.as_text(prompt.opening)
+
+
+def render_all(backbone: Backbone, prompts: Sequence[Prompt]) -> list[str]:
+    """The same for many prompts, from one rendering of the chat template."""
+    before, slot, after = _as_turn(backbone, _SLOT).partition(_SLOT)
+    texts = []
+    for prompt in prompts:
+        if slot and prompt.request == prompt.request.strip():  # some templates strip it
+            texts.append(before + backbone.as_text(prompt.request) + after + backbone.as_text(prompt.opening))
+        else:
+            texts.append(render(backbone, prompt))
+    return texts
+
+
+def _as_turn(backbone: Backbone, request: str) -> str:
     tokenizer = backbone.tokenizer
-    request, opening = backbone.as_text(prompt.request), backbone.as_text(prompt.opening)
     if not tokenizer.chat_template:
-        return f"{tokenizer.bos_token or ''}{request}\n{opening}"
-    turn = tokenizer.apply_chat_template(
+        return f"{tokenizer.bos_token or ''}{request}\n"
+    return tokenizer.apply_chat_template(
         [{"role": "user", "content": request}],
         tokenize=False,
         add_generation_prompt=True,
         enable_thinking=False,
         chat_template=_undated(tokenizer.get_chat_template()),
     )
-    return turn + opening
 
 
 @lru_cache
@@ -46,11 +63,31 @@ def _undated(template: str) -> str:
     return re.sub(call, lambda found: repr(date(2025, 1, 1).strftime(found[2])), template)
 
 
-def tokenise(backbone: Backbone, prompts: Sequence[Prompt]) -> list[tuple[int, ...]]:
-    if not prompts:
+def tokenise(backbone: Backbone, prompts: Sequence[Prompt]) -> list[Tokens]:
+    """Each prompt's tokens. What all of them open with is tokenised once, and no token changes by that."""
+    texts = render_all(backbone, prompts)
+    cut = len(commonprefix(texts)) - _OVERLAP
+    if cut <= 0 or len(texts) == 1:
+        return encode(backbone, texts)
+    [whole] = encode(backbone, texts[:1])
+    tails = encode(backbone, [text[cut:] for text in texts])
+    opening = whole[: len(whole) - len(tails[0]) + _UNSURE]
+    if opening + tails[0][_UNSURE:] != whole:
+        return encode(backbone, texts)
+    # The first text shows that the joint holds. It holds for any other with the same tokens around it.
+    joint = tails[0][: _UNSURE + 2]
+    found = []
+    for text, tail in zip(texts, tails, strict=True):
+        joins = tail[: len(joint)] == joint
+        found.append(opening + tail[_UNSURE:] if joins else encode(backbone, [text])[0])
+    return found
+
+
+def encode(backbone: Backbone, texts: Sequence[str]) -> list[Tokens]:
+    """Texts as they stand, with no token added."""
+    if not texts:
         return []
-    texts = [render(backbone, prompt) for prompt in prompts]
-    encoded = backbone.tokenizer(texts, add_special_tokens=False, verbose=False)
+    encoded = backbone.tokenizer(texts, add_special_tokens=False, return_attention_mask=False, verbose=False)
     return [tuple(tokens) for tokens in encoded["input_ids"]]
 
 
@@ -124,27 +161,36 @@ def label_probabilities(
             raise backbone.overflow()
         return probabilities.tolist()
 
-    def judge(missing: list[tuple[int, ...]]) -> Iterator[list[list[float]]]:
+    def judge(missing: list[Tokens]) -> Iterator[list[list[float]]]:
         if plain:
             return (read_out([backbone.read_plain([Segment(ids)])]) for ids in missing)
         return map(read_out, backbone.read([[leaf] for leaf in share_prefixes(missing)]))
 
-    result = np.full((len(prompts), len(answers)), np.nan)
+    def prepare(window: Sequence[Prompt]) -> list[tuple[str | None, Tokens]]:
+        encoded = tokenise(backbone, window)
+        own_tokens = sum(map(len, encoded)) - len(encoded) * len(commonprefix(encoded))
+        backbone.expect(own_tokens * len(prompts) / len(window))
+        limit = backbone.max_length
+        keys = _keys([backbone.identity, tokens], encoded)
+        return [(key if len(ids) <= limit else None, ids) for key, ids in zip(keys, encoded, strict=True)]
+
+    # Sorted, so that prompts which open alike fall in one pack.
     order = sorted(range(len(prompts)), key=lambda i: prompts[i].request)
-    with tqdm(total=len(prompts), unit="prompt", disable=not progress, leave=False) as bar:
-        for start in range(0, len(order), _WINDOW):
-            window = order[start : start + _WINDOW]
-            encoded = tokenise(backbone, [prompts[i] for i in window])
-            # Sorted, so that prompts which open alike fall in one pack.
-            fitting = sorted({ids for ids in encoded if len(ids) <= backbone.max_length})
-            keys = {ids: digest([backbone.identity, tokens, ids]) for ids in fitting}
-            bar.update(len(window) - len(keys))
-            by_key = {key: ids for ids, key in keys.items()}
-            known = recall_or_compute(by_key, judge, bar.update, use_cache=cache and not plain)
-            for i, ids in zip(window, encoded, strict=True):
-                if ids in keys:
-                    result[i] = known[keys[ids]]
+    judged = through_cache(
+        [prompts[i] for i in order], prepare, judge, progress, "prompt", cache and not plain
+    )
+    unjudged = [np.nan] * len(answers)
+    result = np.empty((len(prompts), len(answers)))
+    result[order] = np.reshape([row or unjudged for _, row in judged], result.shape)
     return result
+
+
+def _keys(context: list[object], encoded: Sequence[Tokens]) -> list[str]:
+    """`digest([*context, ids])` for each, with the tokens that they all open with written out once."""
+    shared = max(0, len(commonprefix(encoded)) - 1)
+    opening = json.dumps([*context, [*encoded[0][:shared], 0]]).removesuffix("0]]")
+    texts = (f"{opening}{str(list(ids[shared:]))[1:]}]" for ids in encoded)
+    return [hashlib.sha256(text.encode()).hexdigest()[:24] for text in texts]
 
 
 @torch.no_grad()

@@ -15,9 +15,10 @@ import transformers
 from transformers.utils import cached_file
 
 from tefspan.engine import int8
-from tefspan.engine.backbone import Backbone, does_not_fit
+from tefspan.engine.attention import TILED
+from tefspan.engine.backbone import Backbone, does_not_fit, is_out_of_memory
 from tefspan.engine.backend import LOG, PRECISIONS
-from tefspan.engine.cpu_kernels import BLOCKED, freeze, has_bfloat16, projections, unmap
+from tefspan.engine.kernels import freeze, fuse_norms, has_bfloat16, projections, unmap
 from tefspan.engine.labels import Local
 from tefspan.engine.pins import choose_revision
 from tefspan.engine.segments import Segment
@@ -28,7 +29,8 @@ from tefspan.storage import cache_dir, digest
 TINY = "tiny-random"  # a model name that needs no download
 CPU_PACK = 384  # tokens in a pass
 INT8_PACK = 256  # the products are so fast that it pays to keep the rest in the processor's cache
-GPU_PACK = 2048
+GPU_PACK = 8192  # which grows to twice that while requests share a stem
+DENSE_PACK = 2048  # on a card, for a model that takes no tiles; and on a Mac
 INT8_WIDTH = 1024  # in a narrower model the rounding costs about what the 8-bit products save
 INT8_TOLERANCE = 0.15  # of the relative change in the last state; rounding gives 0.03, and overflow far more
 _INT8_PROBE = "The committee met on Tuesday, and most of its members thought that the plan was"
@@ -53,7 +55,7 @@ def choose_precision(device: str) -> str:
     """16 bits where the hardware multiplies them natively. Emulated, they are slower than float32."""
     if device == "cuda":
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
-    return "bfloat16" if device == "cpu" and has_bfloat16() else "float32"
+    return "bfloat16" if device == "mps" or has_bfloat16() else "float32"
 
 
 def load_backbone(
@@ -129,9 +131,12 @@ def _load(
     try:
         with _naming_the_cause(name):
             # The default attention is SDPA, or eager where a model lacks it. Both take a 4D mask.
-            model = transformers.AutoModelForCausalLM.from_pretrained(name, **options)
+            # Left to itself, transformers would fetch kernels from the hub and run them.
+            model = transformers.AutoModelForCausalLM.from_pretrained(name, use_kernels=False, **options)
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
-    except torch.OutOfMemoryError as error:
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
         raise does_not_fit(name, f"while it loads in {precision}", load_in_4bit) from error
     backbone = as_backbone(model, tokenizer, name, _revision(name, revision), precision, load_in_4bit)
     if depth < 1:
@@ -141,15 +146,17 @@ def _load(
 
 def as_backbone(model: Any, tokenizer: Any, name: str, revision: str, precision: str, in_4bit: bool) -> Local:
     """A model that is already on its device, set up for the engine but not yet probed."""
-    on_cpu = model.device.type == "cpu"
     model.eval().requires_grad_(False)
-    if on_cpu and model.config._attn_implementation == "sdpa" and model._supports_attention_backend:
-        model.set_attn_implementation(BLOCKED)
+    takes_tiles = model.config._attn_implementation == "sdpa" and model._supports_attention_backend
+    if takes_tiles:
+        model.set_attn_implementation(TILED)
+    fuse_norms(model)
     for module in model.modules():
         # bitsandbytes would repack the weights for single-token decoding, after which they cannot train.
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False
-    return Local(model, tokenizer, name, revision, precision, in_4bit, CPU_PACK if on_cpu else GPU_PACK)
+    pack_sizes = {"cpu": CPU_PACK, "cuda": GPU_PACK if takes_tiles else DENSE_PACK, "mps": DENSE_PACK}
+    return Local(model, tokenizer, name, revision, precision, in_4bit, pack_sizes[model.device.type])
 
 
 def _place(device: str) -> str:
@@ -233,7 +240,8 @@ _SMALL = {"en": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "zh": "ibm-granite/granit
 def model_to_measure(language: str, device: str | None, load_in_4bit: bool) -> str:
     """TEF's own model where a card holds it; otherwise the best small one that we measured for the language."""
     needs_gb = 7 if load_in_4bit else 19
-    holds = choose_device(device) == "cuda" and torch.cuda.mem_get_info()[0] >= needs_gb * 2**30
+    # By the card's size: its free memory shrinks while a model is held, and the next call would take another.
+    holds = choose_device(device) == "cuda" and torch.cuda.mem_get_info()[1] >= needs_gb * 2**30
     return _PAPERS if holds else _SMALL[language]
 
 

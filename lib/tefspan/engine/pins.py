@@ -29,10 +29,10 @@ PINS = {
 def choose_revision(name: str, revision: str | None = None) -> str | None:
     """The revision to load. Where the hub cannot serve a pin, warn and take its newest.
 
-    Any other revision that the caller names is passed on, to be loaded or to fail.
+    A revision that the caller names, as a saved scorer does, is never replaced: it loads, or the job stops.
     """
     pin = PINS.get(name)
-    if not pin or Path(name).is_dir() or revision not in (None, "", pin):
+    if not pin or Path(name).is_dir() or revision:
         return revision or None
     if _served(name, pin):
         return pin

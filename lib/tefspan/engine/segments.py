@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +20,14 @@ class Segment:
 
     `sees` is complete and in order: it also lists whatever its own members see.
     `is_common` marks one that many texts see. Rounding it would move them all one way, so int8 reads it finely.
+    A segment's state is that of its last token; or with `is_pooled`, the mean over its tokens.
     """
 
     tokens: Tokens
     sees: tuple[Segment, ...] = ()
     start: int = 0
     is_common: bool = False
+    is_pooled: bool = False
 
     @property
     def end(self) -> int:
@@ -38,13 +42,13 @@ class Segment:
         """Whether its path is an ordinary causal prompt, which needs no custom mask."""
         return all(len(segment.sees) == i for i, segment in enumerate(self.path))
 
-    def then(self, tokens: Sequence[int], start: int | None = None) -> Segment:
+    def then(self, tokens: Sequence[int], start: int | None = None, is_pooled: bool = False) -> Segment:
         """A segment that sees this one and all that it sees, and by default follows straight on."""
-        return Segment(tuple(tokens), self.path, self.end if start is None else start)
+        return Segment(tuple(tokens), self.path, self.end if start is None else start, is_pooled=is_pooled)
 
 
 Request = Sequence[Segment]
-"""The segments of one item whose last hidden states are wanted."""
+"""The segments of one item whose hidden states are wanted."""
 
 
 def share_prefixes(prompts: Sequence[Tokens]) -> list[Segment]:
@@ -93,29 +97,38 @@ class Pack:
         """A pack that holds everything that the requests see."""
         return cls(requests, tuple(_needed(requests)))
 
-    @property
+    @cached_property
     def tokens(self) -> list[int]:
-        return [token for segment in self.fresh for token in segment.tokens]
+        return list(chain.from_iterable(segment.tokens for segment in self.fresh))
 
     @property
     def positions(self) -> list[int]:
-        return [position for segment in self.fresh for position in range(segment.start, segment.end)]
+        return list(chain.from_iterable(range(segment.start, segment.end) for segment in self.fresh))
+
+    @cached_property
+    def rows(self) -> dict[Segment, slice]:
+        return spans(self.fresh)
 
     @property
     def common_rows(self) -> list[int]:
         """The fresh tokens that lie in common segments."""
-        places = [place for segment, place in spans(self.fresh).items() if segment.is_common]
+        places = [place for segment, place in self.rows.items() if segment.is_common]
         return [row for place in places for row in range(place.start, place.stop)]
 
     @property
     def read_at(self) -> list[int]:
         """The index, among the fresh tokens, of the last token of each requested segment."""
-        rows = spans(self.fresh)
-        return [rows[segment].stop - 1 for request in self.requests for segment in request]
+        return [self.rows[segment].stop - 1 for request in self.requests for segment in request]
+
+    @property
+    def pooled(self) -> dict[int, slice]:
+        """The rows of each requested segment that is pooled, by its place among the requested."""
+        requested = chain.from_iterable(self.requests)
+        return {place: self.rows[segment] for place, segment in enumerate(requested) if segment.is_pooled}
 
     def visible(self) -> NDArray[np.bool_]:
         """(fresh tokens, carried + fresh tokens): whether the row's token may attend to the column's."""
-        rows = spans(self.fresh)
+        rows = self.rows
         columns = spans(self.carried + self.fresh)
         mask = np.zeros((_length(rows), _length(columns)), dtype=bool)
         for segment in self.fresh:

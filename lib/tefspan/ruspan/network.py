@@ -14,7 +14,7 @@ from tqdm import tqdm
 from tefspan.engine.backbone import Backbone, announce
 from tefspan.engine.backend import is_heard
 from tefspan.engine.cache import recall_or_compute
-from tefspan.engine.cpu_kernels import freeze
+from tefspan.engine.kernels import freeze
 from tefspan.engine.segments import Pack
 from tefspan.errors import InputError, unknown
 from tefspan.ruspan.fused_lora import fuse
