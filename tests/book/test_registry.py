@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import random
-import tarfile
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -99,15 +98,6 @@ def test_the_embedded_sample():
 
 
 @needs_data
-@pytest.mark.parametrize(("name", "sizes"), [("beetle", (3941, 439, 819)), ("scientsbank", (4969, 540, 733))])
-def test_answer_sets_have_the_papers_sizes_and_recasting(name, sizes):
-    answers, _ = load_answers(name)
-    assert tuple(answers.split.value_counts()[["train", "UA", "UQ"]]) == sizes
-    expected = {"beetle": [151, 112, 176], "scientsbank": [194, 113, 233]}[name]
-    assert list(answers[answers.split == "UA"].score.value_counts().sort_index()) == expected
-
-
-@needs_data
 def test_every_local_file_has_its_hash():
     present = [name for name in FILES if (DATA / name).exists()]
     assert present and all(fetch(name).samefile(DATA / name) for name in present)
@@ -133,16 +123,6 @@ def test_the_mind_sample_is_rebuilt_from_the_release(public, language):
         f"mind/mind_{language}.jsonl", "\n".join(map(json.dumps, [{"id": "other"}, *posts[::-1]])).encode()
     )
     assert json_lines(fetch(f"mind/sample_{language}.jsonl")) == posts
-
-
-@needs_data
-def test_scientsbank_labels_are_repacked(public):
-    name = "scientsbank/labels_5way.tar.gz"
-    public("scientsbank/semeval-3way.zip", (DATA / "scientsbank/semeval-3way.zip").read_bytes())
-    with tarfile.open(DATA / name) as archive:
-        for member in archive:
-            public(name, archive.extractfile(member).read(), Path(member.name).name)
-    assert len(load_answers("scientsbank")[0]) == 6242
 
 
 def spread(rows, total, rng, filler):

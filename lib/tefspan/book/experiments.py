@@ -10,14 +10,7 @@ import pandas as pd
 
 from tefspan.answers import frozen, linear
 from tefspan.answers.rubrics import read_rubrics
-from tefspan.book.data.answers import (
-    ANSWERS,
-    KEY_ELEMENTS,
-    LEVEL_NAMES,
-    load_answers,
-    rubric_hash,
-    written_rubrics,
-)
+from tefspan.book.data.answers import ANSWERS, load_answers, rubric_hash
 from tefspan.book.data.tasks import TASKS
 from tefspan.engine.loading import TINY, load_backbone
 from tefspan.engine.segments import Pack
@@ -42,11 +35,12 @@ def layout_hash(layout: str, language: str = "en") -> str:
 
 Questions = dict[str, Question]
 VAGUE = ("A weak answer", "A fair answer", "A good answer", "A very good answer")
+_NAMED_LEVELS = ("beetle", "scientsbank", "istudio", "pt_asag", "alice_lp")
 _LANGUAGES = {"pt_asag": "pt", "alice_lp": "de"}
 
 
 def load_set(name: str, rubrics: str = "own") -> tuple[pd.DataFrame, Questions]:
-    """A benchmark or another task. `rubrics` is own, written or criteria (ours), names, or a file."""
+    """A benchmark or another task. `rubrics` is own, names (of the levels alone), or a rubric file."""
     if name in TASKS:
         table, entries = TASKS[name].load()
         questions = {key: Question(**entry, tags=TASKS[name].tags) for key, entry in entries.items()}
@@ -57,30 +51,27 @@ def load_set(name: str, rubrics: str = "own") -> tuple[pd.DataFrame, Questions]:
         raise unknown("data set", name, [*ANSWERS, *TASKS])
     if rubrics == "own":
         return table, questions
-    solutions: dict[str, str] = {}
     if rubrics == "names":
-        other = {key: LEVEL_NAMES.get(question.language, {}) for key, question in questions.items()}
-    elif rubrics == "written":
-        other = written_rubrics(name)
-    elif rubrics == "criteria":
-        other = written_rubrics(f"{name}_criteria")
-    else:
-        given = read_rubrics(rubrics)
-        other = {key: question.levels for key, question in given.items()}
-        solutions = {key: question.solution for key, question in given.items()}
+        return table, _with_names_alone(questions, name)
+    given = read_rubrics(rubrics)
     for key, question in questions.items():
-        if missing := [level for level in question.levels if level not in other.get(key, {})]:
+        other = given[key].levels if key in given else {}
+        if missing := [level for level in question.levels if level not in other]:
             raise InputError(f"The rubrics {rubrics!r} lack level {missing[0]} of {name}'s question {key!r}.")
-        levels, asked = {k: other[key][k] for k in question.levels}, question.question.split(KEY_ELEMENTS)[0]
-        solution = solutions.get(key) or question.solution
-        questions[key] = replace(question, levels=levels, question=asked.strip(), solution=solution)
+        levels = {level: other[level] for level in question.levels}
+        questions[key] = replace(question, levels=levels, solution=given[key].solution or question.solution)
     return table, questions
 
 
-def paraphrased_rubrics(dataset: str, rubrics: str) -> dict[str, Any]:
-    """Some questions' levels in other words, model-written. Empty where none ship."""
-    name = f"{dataset}_criteria" if rubrics == "criteria" else dataset
-    return written_rubrics(f"{name}_paraphrased")
+def _with_names_alone(questions: Questions, name: str) -> Questions:
+    """In most of the benchmarks a rubric opens with its level's name, and a colon."""
+    if name not in _NAMED_LEVELS:
+        raise InputError(f"The levels of {name} have no names. Those of {', '.join(_NAMED_LEVELS)} have.")
+    named = {}
+    for key, question in questions.items():
+        names = {level: rubric.partition(":")[0] for level, rubric in question.levels.items()}
+        named[key] = replace(question, levels=names)
+    return named
 
 
 def default_scorer_hashes(dataset: str) -> dict[str, str]:
@@ -93,20 +84,13 @@ def default_scorer_hashes(dataset: str) -> dict[str, str]:
 
 def wording_hashes(parameters: Mapping[str, Any]) -> dict[str, str]:
     """Of the rubrics and the layout of a run with these parameters. They need no data."""
-    given = {"test_on": "", "rubrics": "", "perturb": False, "transfer": False, **parameters}
-    names = list(dict.fromkeys(filter(None, f"{given['dataset']}+{given['test_on']}".split("+"))))
+    sets = f"{parameters['dataset']}+{parameters['test_on']}".split("+")
+    names = list(dict.fromkeys(filter(None, sets)))
     parts = [digest([TASKS[n].levels, TASKS[n].tags]) if n in TASKS else rubric_hash(n) for n in names]
-    if given["transfer"]:
-        parts.append(rubric_hash(f"{given['dataset']}_four"))
-    if given["rubrics"] == "criteria":
-        parts += [rubric_hash(f"{name}_criteria") for name in names]
-    elif given["rubrics"] not in ("", "own", "written"):
-        parts.append(
-            digest(LEVEL_NAMES if given["rubrics"] == "names" else Path(given["rubrics"]).read_bytes())
-        )
-    if given["perturb"]:
-        paraphrases = paraphrased_rubrics(given["dataset"], given["rubrics"])
-        parts.append(digest([VAGUE, digest(paraphrases)]))
+    if parameters["rubrics"] not in ("own", "names"):
+        parts.append(digest(Path(parameters["rubrics"]).read_bytes()))
+    if parameters["perturb"]:
+        parts.append(digest(VAGUE))
     language = _LANGUAGES.get(names[0], "en") if len(names) == 1 else "en"
-    layout = layout_hash(METHODS[given["method"]].layout, language)
+    layout = layout_hash(METHODS[parameters["method"]].layout, language)
     return {"rubrics": parts[0] if len(parts) == 1 else digest(parts), "layout": layout}

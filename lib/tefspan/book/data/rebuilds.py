@@ -1,15 +1,13 @@
-"""Rebuild, from public files, the samples and repacks that the book's records were made on."""
+"""Rebuild, from public files, the samples that the book's records were made on."""
 
 import io
 import json
 import random
 import tarfile
-import zipfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import pandas as pd
 
@@ -22,13 +20,6 @@ Download = Callable[[str], bytes]
 def json_lines(path: Path) -> list[dict[str, Any]]:
     # Split as bytes: some texts hold U+0085, which str.splitlines takes for a line's end.
     return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-
-
-def semeval_questions(archive: Path, folder: str) -> list[ElementTree.Element]:
-    """The `question` elements in one folder of the SemEval-2013 archive."""
-    with zipfile.ZipFile(archive) as files:
-        names = sorted(name for name in files.namelist() if name.startswith(folder) and name.endswith(".xml"))
-        return [ElementTree.fromstring(files.read(name)) for name in names]
 
 
 def _dump(items: Iterable[dict[str, Any]]) -> bytes:
@@ -107,21 +98,6 @@ def _xstance(name: str, url: str, fetch: Fetch, download: Download) -> bytes:
     return _dump(items)
 
 
-def _labels_5way(name: str, url: str, fetch: Fetch, download: Download) -> bytes:
-    folders = ["training/3way/sciEntsBank/", "test/3way/sciEntsBank/test-unseen-questions/"]
-    archive = fetch("scientsbank/semeval-3way.zip")
-    files = [
-        f"SRA_allAnswers_prompt{q.get('id')}.tsv" for f in folders for q in semeval_questions(archive, f)
-    ]
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
-        for file, data in zip(files, _download_all(download, [url + file for file in files]), strict=True):
-            member = tarfile.TarInfo(f"SRA_SEB/{file}")
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    return packed.getvalue()
-
-
 def _convote(name: str, url: str, fetch: Fetch, download: Download) -> bytes:
     folder = "development_set" if name.endswith("dev.jsonl") else "training_set"
     texts = {}
@@ -148,5 +124,4 @@ REBUILDERS: dict[str, Callable[[str, str, Fetch, Download], bytes]] = {
     "ag_news": _ag_news,
     "piqa": _piqa,
     "xstance": _xstance,
-    "labels_5way": _labels_5way,
 }

@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import os
-import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from tefspan.storage import cache_dir, replacing
 
 @dataclass(frozen=True)
 class Source:
-    """A row of `files.csv`. `rebuild` names the function that makes a sample or repack from public files."""
+    """A row of `files.csv`. `rebuild` names the function that makes a sample from public files."""
 
     file: str
     url: str
@@ -60,19 +59,8 @@ def _download_part(url: str) -> bytes:
     return Path(pooch.retrieve(url, None, path=cache_dir() / "data" / "parts")).read_bytes()
 
 
-def content_hash(path: Path) -> str:
-    """SHA-256 of a file; for a tar archive, of its members in order of name, since compressors differ."""
-    if not path.name.endswith(".tar.gz"):
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    try:
-        with tarfile.open(path) as archive:
-            members = [archive.extractfile(name) for name in sorted(archive.getnames())]
-            return hashlib.sha256(b"".join(member.read() for member in members if member)).hexdigest()
-    except (tarfile.TarError, EOFError):
-        return "that of a broken archive"
-
-
 def _checked(source: Source, path: Path, name: str) -> Path:
-    if source.sha256 and (found := content_hash(path)) != source.sha256:
+    found = hashlib.sha256(path.read_bytes()).hexdigest()
+    if source.sha256 and found != source.sha256:
         raise InputError(f"{name}: its SHA-256 is {found}, not {source.sha256}. Delete it or replace it.")
     return path
