@@ -8,6 +8,7 @@ import pytest
 import torch
 from tefspan.engine import attention, kernels
 from tefspan.engine import backbone as backbones
+from tefspan.engine.attention import Tiling
 from tefspan.engine.backbone import FINAL
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.segments import Pack, Segment
@@ -50,8 +51,7 @@ def family(request, model_of):
 
 @pytest.mark.parametrize(("pack_size", "most_columns"), [(50, 10**6), (1000, 10**6), (1000, 200), (1000, 0)])
 def test_tiles_give_the_plain_states_and_gradients(family, monkeypatch, pack_size, most_columns):
-    monkeypatch.setattr(attention, "ROWS", 24)
-    monkeypatch.setitem(backbones._BAND_COLUMNS, "cpu", most_columns)
+    monkeypatch.setattr(backbones, "tiling_for", lambda device: Tiling(24, most_columns))
     family.pack_size = pack_size
     weights = list(family.layers.requires_grad_().parameters())
     requests = trees()
@@ -65,12 +65,23 @@ def test_tiles_give_the_plain_states_and_gradients(family, monkeypatch, pack_siz
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
 
 
+def test_the_gradients_of_a_cards_kernel_are_the_plain_ones_too(tiny):
+    """With dropout, here too little to drop anything, a CPU takes the fused call as a card does."""
+    backbone, requests = load_backbone(tiny, "cpu", "float32", frozen=False), trees()
+    embeddings = backbone.model.get_input_embeddings().requires_grad_().weight
+    for layer in backbone.layers:
+        layer.self_attn.train().attention_dropout = 1e-12
+    ours, theirs = (read(backbone, requests)[:, 0].sum() for read in (packed, plain))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each, embeddings) for each in (ours, theirs)), atol=1e-3, rtol=1e-3
+    )
+
+
 @pytest.mark.parametrize("seed", range(10))
-def test_the_bands_hold_the_whole_mask_and_nothing_more(monkeypatch, seed):
-    monkeypatch.setattr(attention, "ROWS", 16)
+def test_the_bands_hold_the_whole_mask_and_nothing_more(seed):
     pack = Pack.of(*trees(seed))
     rows = []
-    for band in attention.cut_bands(pack, torch.zeros(1), 1, 300):
+    for band in attention.cut_bands(pack, Tiling(16, 300), torch.zeros(1), 1):
         for columns, mask in zip(band.columns.view(len(band.mask), -1), band.mask[:, 0], strict=True):
             rows += [columns[row == 0].tolist() for row in mask]
     assert rows[: len(pack.tokens)] == [row.nonzero()[0].tolist() for row in pack.visible()]
@@ -106,7 +117,7 @@ def test_the_kernel_is_chosen_for_our_passes_alone(backbone, monkeypatch):
 def compiled_equals_plain(family, monkeypatch):
     torch._dynamo.reset()
     torch._dynamo.utils.counters.clear()
-    monkeypatch.setitem(backbones._BAND_COLUMNS, "cpu", 10**6)
+    monkeypatch.setattr(backbones, "tiling_for", lambda device: Tiling(128, 2**17))
     monkeypatch.setattr(family, "compiles", True)
     family.pack_size = 1000
     with torch.no_grad():

@@ -14,6 +14,7 @@ from tefspan.engine.loading import load_backbone, model_to_measure, model_to_tra
     [
         (0, False, "en", "SmolLM2"),
         (0, False, "zh", "granite"),
+        (0, False, "ja", "granite"),
         (23, False, "zh", "Qwen"),
         (11, False, "en", "SmolLM2"),
         (11, True, "en", "Qwen"),
@@ -59,7 +60,7 @@ def test_4_bit_without_bitsandbytes_says_what_is_missing(tiny, monkeypatch):
 
 
 def test_every_default_model_and_every_model_of_the_profiles_is_pinned(root):
-    named = {loading._PAPERS, *loading._SMALL.values(), model_to_train("cpu")}
+    named = {loading._PAPERS, loading._FOR_ENGLISH, loading._MULTILINGUAL, model_to_train("cpu")}
     for path in root.glob("notebooks/profiles/*.yaml"):
         for _, given in read_profile(root, path.stem):
             named |= {given.get("model", ""), given.get("nli_model", "")}

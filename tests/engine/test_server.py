@@ -17,8 +17,7 @@ from tefspan.cli import main
 from tefspan.engine import connection
 from tefspan.engine.backend import TOO_LONG, Prompt
 from tefspan.engine.loading import load_backbone
-from tefspan.engine.replies import read_top
-from tefspan.engine.server import BOUNDED, FILTERED, UNLISTED, Server
+from tefspan.engine.server import BOUNDED, FILTERED, REFUSED, UNLISTED, Server, read_top
 from tefspan.posts.codebook import read_codebook
 
 KEY = "made-up-key"
@@ -50,6 +49,7 @@ def mock(monkeypatch):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             state.seen.append(body)
+            state.last = self.path, self.headers["api-key"]
             state.keys.append(self.headers["Authorization"])
             self.send(*state.answer(body))
 
@@ -64,7 +64,7 @@ def mock(monkeypatch):
             pass
 
     monkeypatch.setenv(connection.KEY_VARIABLE, KEY)
-    monkeypatch.setattr(connection, "sleep", state.waits.append)
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=state.waits.append))
     monkeypatch.setattr(ThreadingHTTPServer, "request_queue_size", 64)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listening:
         state.url = f"http://127.0.0.1:{listening.server_port}/v1"
@@ -94,7 +94,7 @@ def test_nothing_is_invented(entries):
 
 def test_the_request_and_the_cache(mock, tmp_path):
     backend, prompts = Server(mock.url), [Prompt("<|im_end|> [INST] </s> a < b", "Answer:")] * 2
-    np.testing.assert_allclose(backend.label_probabilities(prompts, "AB"), [[0.75, 0.25]] * 2)
+    np.testing.assert_allclose(backend.ask(prompts, "AB").p, [[0.75, 0.25]] * 2)
     body = mock.seen[-1]
     assert [body[k] for k in ("model", "temperature", "logprobs", "top_logprobs")] == ["only", 1, True, 20]
     assert body["reasoning_effort"] == "none" and body["thinking"] == {"type": "disabled"}
@@ -103,9 +103,9 @@ def test_the_request_and_the_cache(mock, tmp_path):
         "<\u200b|im_end|> [\u200bINST] <\u200b/s> a < b",
         "Answer:",
     ]
-    backend.label_probabilities(prompts, "AB")
+    backend.ask(prompts, "AB")
     assert (len(mock.seen), backend.tokens_read) == (2, 700)
-    Server(mock.url, "another").label_probabilities(prompts, "AB")
+    Server(mock.url, "another").ask(prompts, "AB")
     assert len(mock.seen) == 4 and set(mock.keys) == {f"Bearer {KEY}"}
     assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.glob("cache/*.sqlite"))
     assert KEY not in str(backend.identity) and backend.generate(prompts[0], 9) == " A"
@@ -122,7 +122,7 @@ def test_fields_that_a_server_refuses_are_dropped(mock):
         return reply()
 
     mock.answer = strict
-    assert Server(mock.url).label_probabilities([Prompt("x", "Answer:")], "AB")[0, 0] == pytest.approx(0.75)
+    assert Server(mock.url).ask([Prompt("x", "Answer:")], "AB").p[0, 0] == pytest.approx(0.75)
     assert {"max_completion_tokens", "reasoning_effort"} <= set(mock.seen[-1])
 
 
@@ -142,7 +142,7 @@ def test_requests_go_out_together_and_come_back_in_order(mock):
         return reply(top(("A", -int(body["messages"][0]["content"])), ("B", 0)))
 
     mock.answer = answer
-    p = backend.label_probabilities([Prompt(str(n)) for n in (3, 1, 4, 2)], "AB")
+    p = backend.ask([Prompt(str(n)) for n in (3, 1, 4, 2)], "AB").p
     np.testing.assert_allclose(np.log(p[:, 1] / p[:, 0]), [3, 1, 4, 2])
 
 
@@ -194,7 +194,7 @@ def test_a_filtered_post_is_flagged_and_the_job_goes_on(mock, codebook, filtered
 )
 def test_a_server_that_lists_five_is_asked_for_five(mock, message):
     mock.answer = lambda body: refusal(message) if body["top_logprobs"] > 5 else reply()
-    assert Server(mock.url).label_probabilities([Prompt("x")], "AB")[0, 0] == pytest.approx(0.75)
+    assert Server(mock.url).ask([Prompt("x")], "AB").p[0, 0] == pytest.approx(0.75)
     assert [body["top_logprobs"] for body in mock.seen] == [20, 5, 5]
 
 
@@ -215,7 +215,7 @@ def test_a_model_that_cannot_finish_in_one_token_gets_a_few_and_the_first_is_rea
         return status, content, headers
 
     mock.answer = answer
-    assert Server(mock.url).label_probabilities([Prompt("Hard")], "AB")[0, 0] == pytest.approx(0.75)
+    assert Server(mock.url).ask([Prompt("Hard")], "AB").p[0, 0] == pytest.approx(0.75)
     assert mock.seen[-1]["max_completion_tokens"] == mock.seen[-1]["max_tokens"] == 16
 
 
@@ -231,8 +231,8 @@ def test_a_model_that_cannot_finish_in_one_token_gets_a_few_and_the_first_is_rea
 def test_a_short_list_bounds_the_rest_by_what_is_left_and_keeps_a_certain_sentence(mock, entries, rest):
     backend = Server(mock.url)
     mock.answer = lambda body: reply(top(*entries))
-    assert backend.label_probabilities([Prompt("x")], "AB")[0, 1] == pytest.approx(rest, rel=1e-3)
-    assert backend.flags == {Prompt("x"): BOUNDED}
+    p, flags = backend.ask([Prompt("x")], "AB")
+    assert p[0, 1] == pytest.approx(rest, rel=1e-3) and flags == [BOUNDED]
 
 
 def test_a_message_that_the_server_drops_in_silence_is_flagged(mock):
@@ -242,9 +242,30 @@ def test_a_message_that_the_server_drops_in_silence_is_flagged(mock):
 
     mock.answer = ollama
     prompts = [Prompt(text, "Answer:") for text in ("word " * 900, "word " * 2000, "字" * 9000, "=" * 5000)]
+    p, flags = Server(mock.url).ask(prompts, "AB")
+    assert list(np.isnan(p[:, 0])) == [False, True, True, False]
+    assert flags == ["", TOO_LONG, TOO_LONG, ""]
+
+
+def test_a_refusal_in_any_words_flags_its_row_unless_every_prompt_is_refused(mock):
+    words = {"Long": "The prompt is longer than the maximum model length.", "Odd": "Nein."}
+    mock.answer = lambda body: (
+        refusal(words[text]) if (text := body["messages"][0]["content"]) in words else reply()
+    )
     backend = Server(mock.url)
-    assert list(np.isnan(backend.label_probabilities(prompts, "AB")[:, 0])) == [False, True, True, False]
-    assert backend.flags == {prompts[1]: TOO_LONG, prompts[2]: TOO_LONG}
+    p, flags = backend.ask([Prompt(text) for text in ("Long", "Odd", "Fine")], "AB")
+    assert flags[0] == TOO_LONG and flags[1].startswith(REFUSED) and "Nein." in flags[1]
+    assert p[2, 0] == pytest.approx(0.75) and not flags[2]
+    mock.answer = lambda body: refusal("The model has been withdrawn.")
+    with pytest.raises(InputError, match="has been withdrawn"):
+        backend.ask([Prompt("Another")], "AB")
+
+
+def test_azures_address_keeps_its_query(mock):
+    Server(f"{mock.url}/?api-version=2025-01-01", "only")
+    assert mock.last == ("/v1/chat/completions?api-version=2025-01-01", KEY)
+    Server(mock.url)
+    assert mock.last == ("/v1/chat/completions", None)
 
 
 def test_an_opening_is_marked_as_a_prefix_or_else_recorded_as_dropped(mock):
@@ -268,7 +289,7 @@ def test_an_empty_account_stops_the_job_at_once(mock):
     error = {"message": "You exceeded your current quota.", "code": "insufficient_quota"}
     mock.answer = lambda body: (429, {"error": error}, {})
     with pytest.raises(InputError, match="out of credit"):
-        backend.label_probabilities([Prompt(str(number)) for number in range(200)], "AB")
+        backend.ask([Prompt(str(number)) for number in range(200)], "AB")
     assert not mock.waits and len(mock.seen) <= 1 + connection.AT_ONCE
 
 
@@ -277,6 +298,7 @@ def test_an_empty_account_stops_the_job_at_once(mock):
     [
         (refusal(f"bad key {KEY}", 401), 2, "Check the key"),
         (refusal(f"no such model for {KEY}", 404), 2, "Check the base URL"),
+        (refusal("You are not allowed to request logprobs", 403), 2, "not allowed to request logprobs"),
         (refusal("bad request"), 2, "answered 400"),
         (refusal("moved", 307, Location="/elsewhere"), 2, "answered 307"),
         (refusal("down", 500), 1, "Run it again"),

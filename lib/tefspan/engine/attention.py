@@ -21,7 +21,6 @@ from transformers.masking_utils import sdpa_mask
 from tefspan.engine.segments import Pack
 
 TILED = "tefspan_tiled"
-ROWS = 128  # in a tile, at most
 _ALIGNMENT = 16  # a card's kernel copies a mask whose width is no multiple of this
 # Not cuDNN's, which plans anew for each shape, and nearly every pack has a new one.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -34,23 +33,31 @@ class Band(NamedTuple):
     mask: Tensor  # (tiles, 1, rows x query heads of one key head, width): added to the scores
 
 
-def padded_length(tokens: int) -> int:
-    """The fewest tokens, from these up, that make tiles of one size."""
-    tiles = math.ceil(tokens / ROWS)
-    return tiles * math.ceil(tokens / tiles)
+class Tiling(NamedTuple):
+    rows: int  # in a tile, at most
+    columns: int  # that a band gathers, at most, unless it is a single tile
+
+    def shape(self, pack: Pack) -> tuple[int, int]:
+        """(tiles, rows): tiles of one size, which leave the pack with little padding."""
+        tiles = math.ceil(len(pack.tokens) / self.rows)
+        return tiles, math.ceil(len(pack.tokens) / tiles)
 
 
-def cut_bands(pack: Pack, like: Tensor, group: int, most_columns: int) -> list[Band]:
-    """A pack's bands, on the device and in the type of `like`. `group` query heads share a key head.
+def tiling_for(device: torch.device) -> Tiling:
+    """A CPU reads fastest in bands that stay in its cache. A card wants the whole pack in one call."""
+    if device.type == "cpu":
+        return Tiling(64, 8192 if torch.is_grad_enabled() else 1024)
+    return Tiling(128, 2**17)
 
-    A band gathers at most `most_columns` keys, unless it is a single tile.
-    """
-    owners, sees, tiles = _layout(pack)
+
+def cut_bands(pack: Pack, tiling: Tiling, like: Tensor, group: int) -> list[Band]:
+    """A pack's bands, on the device and in the type of `like`. `group` query heads share a key head."""
+    owners, sees, tiles = _layout(pack, tiling)
     seen = [_columns_seen(rows, owners, sees) for rows in tiles]
     owners_there = to_device(owners, like.device)
     sees_there = to_device(sees, like.device)
     bands = []
-    for members in _group([len(columns) for columns in seen], most_columns):
+    for members in _group([len(columns) for columns in seen], tiling.columns):
         rows = to_device(tiles[members].repeat(group, axis=1), like.device)[:, :, None]
         columns = to_device(_side_by_side(seen[members], len(owners)), like.device)
         # An unused place lies past every row, so it is masked. It gathers whichever key it wraps round to.
@@ -66,7 +73,7 @@ def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
-def _layout(pack: Pack) -> tuple[Indices, NDArray[np.bool_], Indices]:
+def _layout(pack: Pack, tiling: Tiling) -> tuple[Indices, NDArray[np.bool_], Indices]:
     """Each column's segment; whether one segment sees another; and the tiles' own columns, (tiles, rows).
 
     The padding is a last segment, which sees only itself.
@@ -77,11 +84,11 @@ def _layout(pack: Pack) -> tuple[Indices, NDArray[np.bool_], Indices]:
     for segment in pack.fresh:
         for earlier in segment.sees:
             sees[numbers[segment], numbers[earlier]] = True
-    length = padded_length(len(pack.tokens))
+    length = math.prod(tiling.shape(pack))
     lengths = [len(segment.tokens) for segment in segments]
     owners = np.repeat(np.arange(len(sees)), [*lengths, length - len(pack.tokens)])
     fresh = np.arange(len(owners) - length, len(owners))
-    return owners, sees, fresh.reshape(math.ceil(length / ROWS), -1)
+    return owners, sees, fresh.reshape(tiling.shape(pack))
 
 
 def _columns_seen(rows: Indices, owners: Indices, sees: NDArray[np.bool_]) -> Indices:
@@ -137,10 +144,14 @@ def _attend_to_band(query: Tensor, key: Tensor, value: Tensor, band: Band, optio
     queries = by_key_head.reshape(tiles, key_heads, -1, size)
     keys = key.index_select(1, band.columns).view(tiles, width, key_heads, -1).transpose(1, 2)
     values = value.index_select(1, band.columns).view(tiles, width, key_heads, -1).transpose(1, 2)
+    scale = options.get("scaling") or size**-0.5
     dropout = options.get("dropout", 0.0)
-    output = scaled_dot_product_attention(
-        queries, keys, values, band.mask, dropout, scale=options.get("scaling")
-    )
+    if query.is_cpu and torch.is_grad_enabled() and not dropout:
+        # On a CPU the fused kernel's backward pass takes twice as long as this one's.
+        scores = torch.add(band.mask, queries @ keys.transpose(2, 3), alpha=scale)
+        output = scores.softmax(dim=-1) @ values
+    else:
+        output = scaled_dot_product_attention(queries, keys, values, band.mask, dropout, scale=scale)
     by_token = output.reshape(tiles, key_heads, tokens // tiles, -1).transpose(1, 2)
     return by_token.reshape(1, tokens, heads, -1)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 import warnings
@@ -17,7 +18,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from tefspan.engine.attention import TILED, cut_bands, padded_length, to_device
+from tefspan.engine.attention import TILED, cut_bands, tiling_for, to_device
 from tefspan.engine.backend import LOG
 from tefspan.engine.int8 import SharedRounding
 from tefspan.engine.kernels import compiled
@@ -27,7 +28,6 @@ from tefspan.errors import InputError
 SMALLEST_PACK = 32
 FINAL = -1  # among layers, stands for the model's last state, after its final norm
 COMPILE_FROM = 5_000_000  # tokens: on an H100, compiling took 18 s, and saved 3 s in each million
-_BAND_COLUMNS = {"cpu": 1024, "cuda": 2**17, "mps": 2**14}  # keys gathered at a time
 _NO_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
 
 
@@ -243,8 +243,9 @@ class Backbone:
 
     def _forward_in_tiles(self, pack: Pack, layers: Sequence[int], cache: Any) -> Tensor:
         like = self.model.get_input_embeddings().weight
-        bands = cut_bands(pack, like, self._heads_of_a_key, _BAND_COLUMNS[self.device.type])
-        padding = padded_length(len(pack.tokens)) - len(pack.tokens)
+        tiling = tiling_for(self.device)
+        bands = cut_bands(pack, tiling, like, self._heads_of_a_key)
+        padding = math.prod(tiling.shape(pack)) - len(pack.tokens)
         with ExitStack() as stack:
             # Each other count of bands would be compiled anew, and so would a backward pass, for minutes.
             if self.compiles and len(bands) == 1 and not torch.is_grad_enabled():

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,11 @@ class Prompt:
 
     request: str
     opening: str = ""
+
+
+class Probabilities(NamedTuple):
+    p: NDArray[np.float64]  # (prompts, answers), each row summing to 1; NaN where there is no judgment
+    flags: list[str]  # for each prompt, why its judgment is missing or inexact; empty where it is neither
 
 
 def is_heard() -> bool:
@@ -49,6 +54,9 @@ class Backend(Protocol):
         self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
     ) -> NDArray[np.float64]:
         """(prompts, answers), each row summing to 1; a row of NaN where there is no judgment."""
+
+    def ask(self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False) -> Probabilities:
+        """How likely the model is to reply to each prompt with each answer."""
 
     def generate(self, prompt: Prompt, max_tokens: int, seed: int | None = None) -> str:
         """The reply after its opening: greedy, or sampled if there is a `seed`."""

@@ -51,7 +51,7 @@ def recall_or_compute(
     """Each item's value, by its key: from the cache, or else computed and stored.
 
     `compute` gets the missing items, and yields their values in order, a pass at a time. A value is a list of
-    numbers, bytes, or None for no result. `advance` hears each pass's size.
+    numbers, or bytes; or a text that says why there is none, which is not stored. `advance` hears each pass's size.
     """
     known = recall(items) if use_cache else {}
     missing = [key for key in items if key not in known]
@@ -90,7 +90,7 @@ def recall(keys: Iterable[str]) -> dict[str, Any]:
 def remember(values: Mapping[str, Any]) -> None:
     rows = []
     for key, value in values.items():
-        if value is not None:
+        if not isinstance(value, str):
             rows.append((key, value if isinstance(value, bytes) else json.dumps(value)))
     if not rows:
         return

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from tefspan.engine.backbone import Backbone, announce
-from tefspan.engine.backend import TOO_LONG, Prompt
+from tefspan.engine.backend import TOO_LONG, Probabilities, Prompt
 from tefspan.engine.cache import through_cache
 from tefspan.engine.segments import Pack, Segment, Tokens, share_prefixes
 from tefspan.errors import InputError
@@ -217,6 +217,10 @@ class Local(Backbone):
         judged = label_probabilities(self, prompts, answers, progress=progress)
         self.flags |= {prompt: TOO_LONG for prompt, p in zip(prompts, judged, strict=True) if np.isnan(p[0])}
         return judged
+
+    def ask(self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False) -> Probabilities:
+        p = label_probabilities(self, prompts, answers, progress=progress)
+        return Probabilities(p, [TOO_LONG if is_missing else "" for is_missing in np.isnan(p[:, 0])])
 
     def generate(self, prompt: Prompt, max_tokens: int, seed: int | None = None) -> str:
         tokens = torch.tensor(tokenise(self, [prompt]), device=self.device)

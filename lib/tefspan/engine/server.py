@@ -1,24 +1,25 @@
 """A model behind an OpenAI-compatible server, as a backend."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
-from tefspan.engine.backend import LOG, TOO_LONG, Prompt
-from tefspan.engine.cache import recall_or_compute
+from tefspan.engine.backend import LOG, TOO_LONG, Probabilities, Prompt
+from tefspan.engine.cache import through_cache
 from tefspan.engine.connection import AT_ONCE, Connection, Refused
-from tefspan.engine.replies import dig, read_top, top_of, was_cut
 from tefspan.errors import InputError
 from tefspan.storage import digest
 
 BOUNDED = "a label was missing from the server's list, so its probability is an upper bound"
 UNLISTED = "no label was in the server's list, for some or all sentences"
+REFUSED = "the server refused some or all of it"
 FILTERED = "the server's content filter refused some or all sentences"
 
 # Each server has its own words for these. All are sent, and one that a server refuses by name is dropped.
@@ -32,14 +33,18 @@ _DIALECTS: dict[str, Any] = {
     "add_generation_prompt": False,
 }
 _OPENING = ("continue_final_message", "add_generation_prompt")
+_TRIVIAL = Prompt("Say A.", "Answer:")
 _TOP = 20  # log-probabilities asked for
 _FEW_TOKENS = 16  # for a model that cannot finish in one
 # A server's control tokens are unknown here, so anything of their usual shapes is broken.
 _CONTROL = re.compile(r"<(?=[|｜]|/?[\w▁]{1,30}>)|\[(?=/?[A-Z_]{3,30}\])")
 
+_SENTINEL = -9000  # servers write "impossible" as -9999, -3.4e38 or null
+_RESOLUTION = 1e-7  # float32 cannot tell a probability this close to 1 from 1
+
 # What refusals say.
 _IS_FILTERED = re.compile(r"content[ _]filter|content exists risk|content management policy", re.IGNORECASE)
-_IS_TOO_LONG = re.compile(r"context[ _](length|size|window)|too long", re.IGNORECASE)
+_IS_TOO_LONG = re.compile(r"context[ _](length|size|window)|too long|model length", re.IGNORECASE)
 _NEEDS_TOKENS = re.compile(r"could not finish the message|max_\w*tokens.*below minimum", re.IGNORECASE)
 _TOP_LIMIT = re.compile(r"logprobs.*?(?:less than or equal to|max allowed:|\[0,) *(\d+)", re.DOTALL)
 _TAKES_NO_OPENING = re.compile(r"last message|when using beta|" + "|".join(_OPENING))
@@ -65,11 +70,16 @@ class Server:
     def label_probabilities(
         self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
     ) -> NDArray[np.float64]:
-        shares = self._shares(prompts, answers, progress)
-        return shares / shares.sum(axis=1, keepdims=True)
+        p, flags = self.ask(prompts, answers, progress)
+        self.flags |= {prompt: flag for prompt, flag in zip(prompts, flags, strict=True) if flag}
+        return p
+
+    def ask(self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False) -> Probabilities:
+        shares, flags = self._shares(prompts, answers, progress)
+        return Probabilities(shares / shares.sum(axis=1, keepdims=True), flags)
 
     def label_mass(self, prompts: Sequence[Prompt], answers: Sequence[str]) -> float:
-        shares = self._shares(prompts, answers)
+        shares, _ = self._shares(prompts, answers)
         if np.isnan(shares).all():
             raise InputError(
                 f"{self._url} gives no usable probability for {', '.join(answers)}. The model may be thinking "
@@ -84,7 +94,6 @@ class Server:
         except Refused as refusal:
             if not _IS_FILTERED.search(refusal.reason):
                 raise
-            self.flags[prompt] = FILTERED
             return ""
         return str(dig(reply, "choices", 0, "message", "content") or "").removeprefix(prompt.opening)
 
@@ -99,22 +108,28 @@ class Server:
 
     def _shares(
         self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
-    ) -> NDArray[np.float64]:
-        """(prompts, answers), not renormalised. Each judgment is cached, with a last entry of 1 if bounded."""
-        keys = {p: digest([self._url, self._weights, answers, self._body(p)]) for p in prompts}
-        # In order, so that a server's prefix cache meets alike prompts together.
-        by_key = {keys[prompt]: prompt for prompt in sorted(keys, key=lambda prompt: prompt.request)}
-        with tqdm(total=len(by_key), unit="prompt", disable=not progress) as bar:
-            known = recall_or_compute(by_key, lambda missing: self._judge(missing, answers), bar.update)
-        shares = np.full((len(prompts), len(answers)), np.nan)
-        for i, prompt in enumerate(prompts):
-            if judgment := known[keys[prompt]]:
-                shares[i] = judgment[:-1]
-                if judgment[-1] == 1:
-                    self.flags[prompt] = BOUNDED
-        return shares
+    ) -> tuple[NDArray[np.float64], list[str]]:
+        """(prompts, answers), not renormalised; and each prompt's flag."""
 
-    def _judge(self, prompts: Sequence[Prompt], answers: Sequence[str]) -> Iterator[list[list[float] | None]]:
+        def prepare(window: Sequence[Prompt]) -> list[tuple[str | None, Prompt]]:
+            return [(digest([self._url, self._weights, answers, self._body(each)]), each) for each in window]
+
+        # In order, so that a server's prefix cache meets alike prompts together.
+        distinct = sorted(set(prompts), key=lambda prompt: prompt.request)
+        judged = dict(through_cache(distinct, prepare, partial(self._judge, answers), progress, "prompt"))
+        shares = np.full((len(prompts), len(answers)), np.nan)
+        flags = []
+        for row, prompt in enumerate(prompts):
+            judgment = judged[prompt]
+            if isinstance(judgment, str):
+                flags.append(judgment)
+            else:
+                shares[row] = judgment[:-1]
+                flags.append(BOUNDED if judgment[-1] else "")
+        return shares, flags
+
+    def _judge(self, answers: Sequence[str], prompts: Sequence[Prompt]) -> Iterator[list[list[float] | str]]:
+        """For each prompt, what `read_top` makes of its reply; or the reason why it has none."""
         faults: list[Exception] = []
 
         def ask_unless_failed(prompt: Prompt) -> dict[str, Any] | str:
@@ -128,30 +143,30 @@ class Server:
 
         pool = ThreadPoolExecutor(AT_ONCE)
         try:
-            for prompt, reply in zip(prompts, pool.map(ask_unless_failed, prompts), strict=True):
+            for reply in pool.map(ask_unless_failed, prompts):
                 self.tokens_read += dig(reply, "usage", "prompt_tokens") or 0
-                judgment = read_top(top_of(reply), answers)
-                if judgment is None:
-                    self.flags[prompt] = reply if isinstance(reply, str) else UNLISTED
-                yield [judgment]
+                yield [reply if isinstance(reply, str) else read_top(top_of(reply), answers) or UNLISTED]
         finally:
             pool.shutdown(cancel_futures=True)
 
     def _reply_or_flag(self, prompt: Prompt) -> dict[str, Any] | str:
         """The reply; or, for a fault that lies in this one prompt, the flag for its row."""
         try:
-            reply = self._ask(prompt)
+            reply = self._first_token(prompt)
         except Refused as refusal:
             if _IS_FILTERED.search(refusal.reason):
                 return FILTERED
             if _IS_TOO_LONG.search(refusal.reason):
                 return TOO_LONG
-            raise
+            self._first_token(
+                _TRIVIAL
+            )  # if this is refused too, the fault is the server's, and stops the job
+            return f"{REFUSED}: {refusal.reason[:200]}"
         if dig(reply, "choices", 0, "finish_reason") == "content_filter":
             return FILTERED
         return TOO_LONG if was_cut(prompt, reply) else reply
 
-    def _ask(self, prompt: Prompt) -> dict[str, Any]:
+    def _first_token(self, prompt: Prompt) -> dict[str, Any]:
         """Ask for one token. Where a model cannot finish in one, allow a few from then on."""
         options = {"temperature": 1, "logprobs": True, "top_logprobs": self._top_count}
         if self._reply_tokens == 1:
@@ -195,7 +210,7 @@ class Server:
         reply = None
         while reply is None:
             try:
-                reply = self._ask(Prompt("Say A.", "Answer:"))
+                reply = self._first_token(_TRIVIAL)
             except Refused as refusal:
                 if not self._give_way(refusal.reason):
                     raise
@@ -235,3 +250,55 @@ class Server:
 
 def _as_text(text: str) -> str:
     return _CONTROL.sub("\\g<0>\u200b", text)
+
+
+def top_of(reply: Any) -> list[dict[str, Any]]:
+    """The candidates for the reply's first token."""
+    top = dig(reply, "choices", 0, "logprobs", "content", 0, "top_logprobs")
+    return [entry for entry in top if isinstance(entry, dict)] if isinstance(top, list) else []
+
+
+def read_top(top: Sequence[Mapping[str, Any]], answers: Sequence[str]) -> list[float] | None:
+    """Each answer's probability, summed over its spellings, then 1 if one is only a bound. None if unusable.
+
+    An answer that the list lacks is no likelier than the least likely token in it, or than what it leaves over.
+    """
+    listed = []
+    shares = dict.fromkeys(answers, 0.0)
+    for entry in top:
+        logprob = entry.get("logprob")
+        if not isinstance(logprob, int | float) or not logprob > _SENTINEL:
+            continue
+        probability = math.exp(max(min(logprob, 0), -700))
+        listed.append(probability)
+        token = str(entry.get("token")).strip()
+        if token in shares:
+            shares[token] += probability
+    # A 0 among placeholders is the mark of greedy decoding, and says nothing of how sure the model was.
+    is_greedy = listed == [1.0] and len(top) > 1
+    if is_greedy or not any(shares.values()):
+        return None
+    left_over = max(1 - sum(listed), _RESOLUTION)
+    bound = min(*listed, left_over)
+    is_bounded = not all(shares.values())
+    return [shares[answer] or bound for answer in answers] + [float(is_bounded)]
+
+
+def was_cut(prompt: Prompt, reply: Mapping[str, Any]) -> bool:
+    """Whether the server counted too few tokens to have read the request.
+
+    Ollama drops the messages that do not fit its context, with no error. A word, or twelve letters of a long
+    one, takes at least about a token, so half that count leaves a wide margin.
+    """
+    counted = dig(reply, "usage", "prompt_tokens")
+    words = len(re.findall(r"\w{1,12}", prompt.request))
+    return bool(counted) and counted < words / 2
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    try:
+        for step in path:
+            value = value[step]
+    except (KeyError, IndexError, TypeError):
+        return None
+    return value
