@@ -3,17 +3,19 @@ import gzip
 import io
 import lzma
 import zipfile
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.files.tables import read_table
+from tefspan.files import reading
+from tefspan.files.reading import read_table
 
 CSV = b"id,text\n1,Good\n"
 
 
 def texts(path, **options):
-    return list(read_table(path, ["text"], **options).text)
+    return list(read_table(path, ["text"], **options).frame.text)
 
 
 def zipped(files):
@@ -91,11 +93,11 @@ def test_a_packed_file_is_read(inputs, saved):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("t.csv.gz", gzip.compress(CSV)[:-9], "cannot unpack"),
+        ("t.csv.gz", gzip.compress(CSV)[:-9], "cannot read this as an archive"),
         ("t.zip", zipped({"a.csv": CSV, "b.csv": CSV}), r"one file, not 2 \(a.csv, b.csv\)"),
         ("t.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "Excel 97-2003"),
         ("t.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "with a password"),
-        ("t.ods", zipped({"mimetype": ""}), "OpenDocument"),
+        ("t.ods", zipped({"mimetype": ""}), "does not read .ods files"),
     ],
     ids=["cut short", "two files", "xls", "locked", "ods"],
 )
@@ -107,7 +109,7 @@ def test_another_kind_of_file_is_refused_by_name(saved, name, content, cause):
 @pytest.mark.parametrize("version", [114, 118])
 def test_a_stata_file_is_refused_by_name(tmp_path, version):
     pd.DataFrame({"text": ["Good"]}).to_stata(tmp_path / "t.dta", version=version)
-    with pytest.raises(InputError, match="this is a Stata file"):
+    with pytest.raises(InputError, match="does not read .dta files"):
         texts(tmp_path / "t.dta")
 
 
@@ -122,3 +124,20 @@ def test_unpacking_is_bounded(saved, name):
     packed = gzip.compress(huge) if name.endswith("gz") else zipped({"t.csv": huge})
     with pytest.raises(InputError, match="unpacks to more than 50 MB"):
         texts(saved(packed, name))
+
+
+def test_another_encoding_is_seen_far_down_a_file(saved):
+    content = "id,text\n" + "1,plain words\n" * 20_000 + "2,Très bon café\n"
+    with pytest.warns(UserWarning, match="read as"):
+        assert texts(saved(content.encode("cp1252")))[-1] == "Très bon café"
+
+
+def test_chardet_is_called_as_its_version_5_allows(inputs, monkeypatch):
+    """Colab has loaded that one before the set-up cell runs."""
+
+    def detect_all(byte_str, ignore_threshold=False, should_rename_legacy=False):
+        return [{"encoding": None}, {"encoding": "Windows-1252"}]
+
+    monkeypatch.setattr(reading, "chardet", SimpleNamespace(detect_all=detect_all))
+    with pytest.warns(UserWarning, match="read as Windows-1252"):
+        assert texts(inputs / "windows_1252.csv") == ["It’s great"]

@@ -1,10 +1,10 @@
 import pytest
 from tefspan import InputError
-from tefspan.files.tables import read_table
+from tefspan.files.reading import read_table
 
 
 def texts(path):
-    return list(read_table(path, ["text"]).text)
+    return list(read_table(path, ["text"]).frame.text)
 
 
 def test_a_stray_quote_never_splits_a_quoted_text(inputs, saved):
@@ -57,5 +57,20 @@ def test_a_separator_at_the_end_of_every_row_is_no_fault(saved):
 
 
 def test_every_row_with_too_many_cells_is_reported(saved):
-    with pytest.raises(InputError, match="(?s)row 2: 3 cells.*row 4: 4 cells"):
+    with pytest.raises(InputError, match="rows 2, 4: more cells than the 2 headers"):
         texts(saved("id,text\n1,a,b\n2,a\n3,a,b,c\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id;text\n1;a, b, c\n2;d, e, f\n", ["a, b, c", "d, e, f"]),
+        ("text\nWell, yes\nNo, never\nOh, fine\n", ["Well, yes", "No, never", "Oh, fine"]),
+        ("id,text\n1,'tis'\n2,'a'\n", ["'tis'", "'a'"]),
+        ('id, text\n1, "a, b"\n2, c\n', ["a, b", "c"]),
+        ("id,text\r\n1,a\n2,b\r3,c\n", ["a", "b", "c"]),
+        ("sep=;\nid;text\n#1;a\n", ["a"]),
+    ],
+)
+def test_no_row_or_character_is_lost_to_a_guess(saved, content, expected):
+    assert texts(saved(content)) == expected

@@ -1,11 +1,11 @@
 import pytest
 from tefspan import InputError
-from tefspan.files import headers
-from tefspan.files.tables import read_table, required
+from tefspan.files import rows
+from tefspan.files.reading import read_table
 
 
 def texts(path, columns=None):
-    return list(required(read_table(path, ["text"], columns), "text"))
+    return list(read_table(path, ["text"], columns).required("text"))
 
 
 def test_a_row_of_data_is_not_the_header(inputs):
@@ -23,23 +23,38 @@ def test_a_row_of_data_is_not_the_header(inputs):
     ],
 )
 def test_data_is_told_by_its_neighbours(saved, content):
-    with pytest.raises(InputError, match="no header row with 'text'. It has: .*type, body"):
+    with pytest.raises(InputError, match="no column 'text'. It has: .*type, body"):
         texts(saved(content))
+
+
+def test_a_row_right_beneath_one_as_wide_is_not_the_header(saved):
+    with pytest.raises(InputError, match="It has: Source, Twitter. .*--column"):
+        texts(saved("Source,Twitter\nuser,text\nbob,Hello\n"))
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_student_is_not_the_header_for_holding_a_questions_text(saved, gap):
+    content = f"User,Question 1,Answer 1,Points\n{gap}a1,Why?,So.,2\nb2,How?,Thus.,2\n"
+    table = read_table(saved(content), heads=lambda cell: cell == "Why?")
+    assert list(table.required("user")) == ["a1", "b2"]
 
 
 def test_a_header_that_might_be_data_is_announced(saved):
     with pytest.warns(
-        UserWarning, match=r"row 2 is taken for the header.*row 1 \(Source, Twitter\).*--column"
+        UserWarning, match=r"row 3 is taken for the header.*row 1 \(Source, Twitter\).*--column"
     ):
-        assert texts(saved("Source,Twitter\nuser,text\nbob,Hello\n")) == ["Hello"]
+        assert texts(saved("Source,Twitter\n\nuser,text\nbob,Hello\n")) == ["Hello"]
 
 
 def test_a_title_is_not_the_header(inputs, saved):
-    with pytest.warns(UserWarning, match="row 3 is taken for the header"):
-        assert texts(inputs / "title_named_text.csv") == ["Good", "Bad"]
-    for content in ("Text;;\n;;\nid;text;n\n1;Good;2\n", "text,what was said\n\nid,text\n1,Good\n"):
+    for path in (inputs / "title_named_text.csv", saved("Text;;\n;;\nid;text;n\n1;Good;2\n2;Bad;2\n")):
         with pytest.warns(UserWarning, match="row 3 is taken for the header"):
-            assert texts(saved(content)) == ["Good"]
+            assert texts(path) == ["Good", "Bad"]
+
+
+def test_a_legend_that_could_be_the_header_stops_the_job(saved):
+    with pytest.raises(InputError, match="row 1 and row 3 could each be the header"):
+        texts(saved("text,what was said\n\nid,text\n1,Good\n"))
 
 
 def test_a_post_that_mentions_the_header_stays_a_post(saved):
@@ -49,7 +64,7 @@ def test_a_post_that_mentions_the_header_stays_a_post(saved):
 
 def test_a_header_may_hold_a_line_break(inputs):
     table = read_table(inputs / "line_break_in_header.csv", ["question_id", "answer"])
-    assert list(table.answer) == ["It is less dense.", "It is cold."]
+    assert list(table.frame.answer) == ["It is less dense.", "It is cold."]
 
 
 def test_a_surveys_further_headers_are_no_posts(inputs, saved, caplog):
@@ -65,8 +80,7 @@ def test_a_header_that_comes_again_is_no_post(saved):
 
 
 @pytest.mark.filterwarnings("ignore:.*fewer cells")
-@pytest.mark.filterwarnings("ignore:.*fewer cells")
 def test_padding_is_bounded(saved, monkeypatch):
-    monkeypatch.setattr(headers, "MOST_CELLS", 100)
+    monkeypatch.setattr(rows, "MOST_CELLS", 100)
     with pytest.raises(InputError, match="more than 100 cells"):
         texts(saved("text" + ",c" * 20 + "\na" * 20))

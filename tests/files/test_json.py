@@ -3,14 +3,15 @@ import json
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.files.tables import read_table, write_table
+from tefspan.files.reading import read_table
+from tefspan.files.writing import write_table
 
 POSTS = pd.DataFrame({"id": ["a", "b"], "text": ["Good", "Bad"]})
 RECORDS = POSTS.to_dict("records")
 
 
 def texts(path):
-    return list(read_table(path, ["text"]).text)
+    return list(read_table(path, ["text"]).frame.text)
 
 
 def test_columns_and_wrapped_records_are_read(inputs):
@@ -41,7 +42,7 @@ def test_half_an_emoji_in_any_place_is_replaced(inputs, saved, tmp_path):
     assert texts(inputs / "half_an_emoji.jsonl")[1] == "Waited an hour again \ufffd"
     line = r'{"text": "\ud83d\ude00", "n\ud83d": ["\ude00x"], "note": null}'
     table = read_table(saved(line, "t.jsonl"), ["text"])
-    assert table.iloc[0].to_dict() == {"text": "😀", "n\ufffd": '["\ufffdx"]', "note": ""}
+    assert table.frame.iloc[0].to_dict() == {"text": "😀", "n\ufffd": '["\ufffdx"]', "note": ""}
     write_table(pd.DataFrame({"text": ["a\ud83d"]}, dtype=object), tmp_path / "out.csv")
     assert texts(tmp_path / "out.csv") == ["a\ufffd"]
 
@@ -53,12 +54,11 @@ def test_a_number_keeps_its_spelling(saved):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("[" * 100_000, "nested more than 100 deep"),
-        ('{"text": ' + "[" * 101 + "]" * 101 + "}", "nested more than 100 deep"),
-        ('{"text": ' + "1" * 5000 + "}", "too many digits"),
+        ("[" * 100_000, "cannot read this as JSON .*depth"),
+        ('{"text": ' + "1" * 5000 + "}", "5000 digits"),
         (json.dumps({"a": RECORDS, "b": RECORDS}), "a, b each hold a table"),
         ('{"data": [{"body": "x"}]}', "It has: body. .*--column text=HEADER"),
-        ('{"id": [1], "text": ["a", "b"]}', "differ in length"),
+        ('{"id": [1], "text": ["a", "b"]}', "same length"),
         (
             '{"text": "a"}\n{oops\n{"text": "b"}\n{',
             "(?s:.*)line 2: not valid JSON(?s:.*)line 4: not valid JSON",
@@ -69,3 +69,16 @@ def test_a_number_keeps_its_spelling(saved):
 def test_a_broken_document_is_refused_with_its_cause(saved, content, cause):
     with pytest.raises(InputError, match=cause):
         texts(saved(content, "t.json"))
+
+
+def test_a_field_within_a_field_can_be_named(saved, tmp_path):
+    records = [
+        {"uri": "a", "record": {"text": "Good", "reply": {"to": 7}}},
+        {"uri": "b", "record": {"text": "Bad"}},
+    ]
+    pd.DataFrame(records).to_parquet(tmp_path / "t.parquet")
+    wrapped = saved(json.dumps({"posts": records}), "t.json")
+    for path in (saved("\n".join(map(json.dumps, records)), "t.jsonl"), wrapped, tmp_path / "t.parquet"):
+        table = read_table(path, ["text"], {"text": "record.text"})
+        assert list(table.required("text")) == ["Good", "Bad"]
+        assert list(table.required("record.reply.to")) == ["7", ""]

@@ -10,7 +10,9 @@ import openpyxl
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.files.tables import check_folder, check_output, read_table, unguarded, write_table
+from tefspan.files.reading import read_table
+from tefspan.files.table import unguarded
+from tefspan.files.writing import check_fits, check_folder, check_outputs, write_table
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"]
 PIECES = [
@@ -32,7 +34,7 @@ def test_any_cells_read_back_unchanged_but_for_the_guard(tmp_path, suffix, seed)
     rows = [[random_cell(generator), random_cell(generator), f"row{i}"] for i in range(150)]
     names = ["text", f"x{random_cell(generator)}x", "id"]
     write_table(pd.DataFrame(rows, columns=names), tmp_path / f"t{suffix}")
-    table = read_table(tmp_path / f"t{suffix}", ["text"])
+    table = read_table(tmp_path / f"t{suffix}", ["text"]).frame
     assert list(table) == names
     for written, read in zip(np.ravel(np.array(rows, dtype=object)), table.to_numpy().ravel(), strict=True):
         is_guarded = suffix in (".csv", ".tsv") and read == f"'{written}"
@@ -45,14 +47,14 @@ def test_numbers_gaps_and_mixed_columns_are_written(tmp_path, suffix):
         {"text": ["a", None], "p": [-0.125, np.nan], "id": [2**62 + 1, 3], "level": [2, "good"]}
     )
     write_table(table, tmp_path / f"t{suffix}")
-    cells = read_table(tmp_path / f"t{suffix}", ["text"]).to_numpy().tolist()
+    cells = read_table(tmp_path / f"t{suffix}", ["text"]).frame.to_numpy().tolist()
     assert cells == [["a", "-0.125", str(2**62 + 1), "2"], ["", "", "3", "good"]]
 
 
 def test_a_text_that_looks_like_a_sheets_markup_stays_text(tmp_path):
     texts = ["<r>a & <b></r>", "<r></r>", "{=1+1}", "_x000D_"]
     write_table(pd.DataFrame({"text": texts}), tmp_path / "t.xlsx")
-    assert list(read_table(tmp_path / "t.xlsx", ["text"]).text) == texts
+    assert list(read_table(tmp_path / "t.xlsx", ["text"]).frame.text) == texts
 
 
 def test_formulas_stay_text_and_the_guard_is_announced(tmp_path, caplog):
@@ -60,7 +62,7 @@ def test_formulas_stay_text_and_the_guard_is_announced(tmp_path, caplog):
     table = pd.DataFrame({"text": ["=1+1", "@x", "+a", "-a", "-1", "'tis"]})
     write_table(table, tmp_path / "t.csv")
     write_table(table, tmp_path / "t.xlsx")
-    guarded = list(read_table(tmp_path / "t.csv", ["text"]).text)
+    guarded = list(read_table(tmp_path / "t.csv", ["text"]).frame.text)
     assert guarded == ["'=1+1", "'@x", "'+a", "'-a", "-1", "'tis"]
     assert [unguarded(cell) for cell in guarded] == list(table.text)
     [message] = caplog.messages
@@ -70,39 +72,42 @@ def test_formulas_stay_text_and_the_guard_is_announced(tmp_path, caplog):
 
 
 def test_a_lone_carriage_return_stays_in_its_cell(inputs, tmp_path):
-    write_table(read_table(inputs / "lone_carriage_return.csv", ["text"]), tmp_path / "t.csv")
+    write_table(read_table(inputs / "lone_carriage_return.csv", ["text"]).frame, tmp_path / "t.csv")
     assert b'1,"a\r=1+1"' in (tmp_path / "t.csv").read_bytes()
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
 def test_a_repeated_header_is_written_under_another_name(inputs, tmp_path, suffix):
     with pytest.warns(UserWarning, match="another column 'x' is written as 'x_2'"):
-        write_table(read_table(inputs / "repeated_header.csv", ["text"]), tmp_path / f"t{suffix}")
-    row = read_table(tmp_path / f"t{suffix}", ["text"]).iloc[0]
+        write_table(read_table(inputs / "repeated_header.csv", ["text"]).frame, tmp_path / f"t{suffix}")
+    row = read_table(tmp_path / f"t{suffix}", ["text"]).frame.iloc[0]
     assert row.to_dict() == {"id": "1", "text": "a", "x": "b", "x_2": "c"}
 
 
 def test_a_sheet_is_ready_to_fill_in(tmp_path):
     table = pd.DataFrame({"text": ["word " * 90, "b"], "label": "", "other": ""})
-    write_table(table, tmp_path / "t.xlsx", choices={"label": ["yes", "no"], "other": ["yes, but", "no"]})
+    write_table(
+        table, tmp_path / "t.xlsx", choices={"label": [["yes", "no"]] * 2, "other": [["yes, but", "no"]] * 2}
+    )
     book = openpyxl.load_workbook(tmp_path / "t.xlsx")
     sheet = book.active
     rules = {str(rule.sqref): rule.formula1 for rule in sheet.data_validations.dataValidation}
-    assert rules == {"B2:B3": '"yes,no"', "C2:C3": "choices_3!$A$1:$A$2"}
-    assert [cell.value for cell in book["choices_3"]["A"]] == ["yes, but", "no"]
+    assert rules == {"B2:B3": '"yes,no"', "C2:C3": "choices_1!$A$1:$A$2"}
+    assert [cell.value for cell in book["choices_1"]["A"]] == ["yes, but", "no"]
     assert sheet.freeze_panes == "A2" and sheet["A2"].alignment.wrap_text
     assert 60 < sheet.column_dimensions["A"].width < 80
-    assert read_table(tmp_path / "t.xlsx", ["text"]).to_numpy().tolist() == table.to_numpy().tolist()
+    assert read_table(tmp_path / "t.xlsx", ["text"]).frame.to_numpy().tolist() == table.to_numpy().tolist()
 
 
 def test_the_output_never_replaces_an_input(tmp_path):
     (tmp_path / "t.csv").touch()
     with pytest.raises(InputError, match="replace an input"):
-        check_output(tmp_path / "." / "t.csv", tmp_path / "t.csv")
+        check_outputs([tmp_path / "t.csv"], [tmp_path / "." / "t.csv"])
 
 
 def test_a_check_leaves_nothing_behind(tmp_path):
-    check_output(tmp_path / "new" / "t.csv", table=pd.DataFrame({"text": ["a"]}))
+    check_outputs([], [tmp_path / "new" / "t.csv"])
+    check_fits(pd.DataFrame({"text": ["a"]}), tmp_path / "new" / "t.csv")
     check_folder(tmp_path / "scorer")
     assert list(tmp_path.iterdir()) == []
 
@@ -113,7 +118,11 @@ def test_a_place_that_takes_nothing_is_found_first(tmp_path, monkeypatch, code):
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(Path, "write_bytes", refuse)
-    for check in (check_output, check_folder, lambda path: write_table(pd.DataFrame({"a": [1]}), path)):
+    for check in (
+        lambda path: check_outputs([], [path]),
+        check_folder,
+        lambda path: write_table(pd.DataFrame({"a": [1]}), path),
+    ):
         with pytest.raises(InputError, match=f"t.xlsx: cannot write here .{os.strerror(code)}"):
             check(tmp_path / "t.xlsx")
 
@@ -122,19 +131,43 @@ def test_too_little_room_is_found_first(tmp_path, monkeypatch):
     usage = shutil.disk_usage(tmp_path)._replace(free=500)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(InputError, match="needs 1,000 bytes"):
-        check_output(tmp_path / "t.csv", table=pd.DataFrame({"text": ["a" * 1000]}))
+        check_fits(pd.DataFrame({"text": ["a" * 1000]}), tmp_path / "t.csv")
 
 
 def test_a_name_that_cannot_be_is_found_first(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot write here"):
-        check_output(tmp_path / f"{'a' * 250}.csv")
+        check_outputs([], [tmp_path / f"{'a' * 250}.csv"])
     with pytest.raises(InputError, match="a file is in the way"):
         check_folder(tmp_path / "file" / "scorer")
 
 
 def test_a_text_too_long_for_a_sheet_is_found_first(tmp_path):
     table = pd.DataFrame({"text": ["a", "a" * 40_000]}, index=[2, 3])
-    check_output(tmp_path / "t.csv", table=table)
+    check_fits(table, tmp_path / "t.csv")
     with pytest.raises(InputError, match="the 'text' of row 3 is longer than a spreadsheet cell"):
-        check_output(tmp_path / "t.xlsx", table=table)
+        check_fits(table, tmp_path / "t.xlsx")
+
+
+def test_each_row_has_its_own_drop_down(tmp_path):
+    levels = [["0", "1"], ["0", "1", "2"], [], ["0", "1"], ["0", "1"]]
+    write_table(pd.DataFrame({"score": [""] * 5}), tmp_path / "t.xlsx", choices={"score": levels})
+    rules = openpyxl.load_workbook(tmp_path / "t.xlsx").active.data_validations.dataValidation
+    assert {str(rule.sqref): rule.formula1 for rule in rules} == {"A2 A5:A6": '"0,1"', "A3": '"0,1,2"'}
+
+
+@pytest.mark.parametrize("rows", [20, 5000])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_disk_that_fills_gives_a_message_and_keeps_the_old_file(tmp_path, suffix, rows):
+    resource = pytest.importorskip("resource")
+    path = tmp_path / f"t{suffix}"
+    path.write_text("old")
+    table = pd.DataFrame({"text": [random.Random(row).randbytes(40).hex() for row in range(rows)]})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(InputError, match="cannot write here"):
+            write_table(table, path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"

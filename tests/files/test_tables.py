@@ -7,13 +7,15 @@ import pandas as pd
 import pytest
 from tefspan import InputError
 from tefspan.errors import Mistakes
-from tefspan.files.tables import read_table, refuse_repeats, required, with_columns, write_table
+from tefspan.files.reading import read_table
+from tefspan.files.table import plain_text, with_columns
+from tefspan.files.writing import write_table
 
 ROWS = [["007", "NA"], ["2", 'Un café, s’il vous plaît; "très" bon.\nMerci'], ["3", "None"]]
 
 
 def cells(table):
-    return [list(pair) for pair in zip(required(table, "id"), required(table, "text"), strict=True)]
+    return [list(pair) for pair in zip(table.required("id"), table.required("text"), strict=True)]
 
 
 @pytest.mark.filterwarnings("ignore:.*read as")
@@ -25,7 +27,7 @@ def test_an_ordinary_file_reads_like_a_clean_one(tmp_path, encoding, separator):
     )
     (tmp_path / "t.csv").write_bytes(f"My survey, 2026\r\n\r\n{body}{separator}\r\n".encode(encoding))
     table = read_table(tmp_path / "t.csv", ["text"])
-    assert cells(table) == ROWS and list(table.index) == [4, 5, 6]
+    assert cells(table) == ROWS and list(table.rows) == [4, 5, 6]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"])
@@ -47,7 +49,7 @@ def test_parquet_keeps_large_ids_beside_a_gap(tmp_path):
         tmp_path / "t.parquet"
     )
     table = read_table(tmp_path / "t.parquet", ["text"])
-    assert cells(table) == [[str(2**62 + 1), "a"], ["", ""]] and list(table) == ["id", "text"]
+    assert cells(table) == [[str(2**62 + 1), "a"], ["", ""]] and table.headers == ["id", "text"]
     (tmp_path / "t.parquet").write_text("text\na")
     with pytest.raises(InputError, match="as a Parquet file"):
         read_table(tmp_path / "t.parquet", ["text"])
@@ -56,22 +58,22 @@ def test_parquet_keeps_large_ids_beside_a_gap(tmp_path):
 def test_columns_may_have_other_names(tmp_path):
     (tmp_path / "t.csv").write_text("Survey\nNr;Body;text\n7;Yes, it is;other\n")
     table = read_table(tmp_path / "t.csv", ["text"], {"Text": "body", "id": "Nr"})
-    assert cells(table) == [["7", "Yes, it is"]] and list(table) == ["Nr", "Body", "text"]
+    assert cells(table) == [["7", "Yes, it is"]] and table.headers == ["Nr", "Body", "text"]
     with pytest.raises(InputError, match="no column 'No'"):
         read_table(tmp_path / "t.csv", ["text"], {"id": "No"})
 
 
 def test_a_single_column_keeps_its_commas(tmp_path):
     (tmp_path / "t.csv").write_text('text\nWell, yes\n"No, never"\n')
-    assert list(read_table(tmp_path / "t.csv", ["text"]).text) == ["Well, yes", "No, never"]
+    assert list(read_table(tmp_path / "t.csv", ["text"]).frame.text) == ["Well, yes", "No, never"]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("t.csv", "id,text\n1,a,b\n", "row 2: 3 cells under 2"),
+        ("t.csv", "id,text\n1,a,b\n", "row 2: more cells than the 2 headers"),
         ("t.csv", 'id,text\n1,ok\n2,"open\n3,swallowed\n', "row 3: a quote"),
-        ("t.csv", "id,body\n1,a\n", "no header row with 'text'"),
+        ("t.csv", "id,body\n1,a\n", "no column 'text'"),
         ("t.csv", "id,text\n", "no rows"),
         ("t.csv", "text,Text\na,b\n", "more than one column"),
         ("t.jsonl", '{"text": "a"}\n{broken\n', "line 2: not valid JSON"),
@@ -88,7 +90,7 @@ def test_every_repeated_id_is_reported(saved):
     with pytest.raises(
         InputError, match=r"(?s)2 mistakes.*row 4: the id 'a' is already in row 2.*row 5: the id 'b'"
     ):
-        refuse_repeats(read_table(saved("id,text\na,x\nb,x\na,x\nb,x\n"), ["text"]))
+        read_table(saved("id,text\na,x\nb,x\na,x\nb,x\n"), ["text"]).refuse_repeats()
 
 
 def test_mistakes_nest_and_are_capped():
@@ -107,21 +109,70 @@ def test_mistakes_nest_and_are_capped():
     assert lines[21:] == ["  ... and 11 more."]
 
 
-def test_a_clashing_name_falls_to_the_input_or_to_a_newer_column():
-    table = pd.DataFrame([[1, 2, 3]], columns=["Flag", "final score", "tefspan_final_score"], index=[7])
-    joined = with_columns(table, pd.DataFrame({"flag": [4]}), pd.DataFrame({"final_score": [5], "by": [6]}))
-    assert joined.iloc[0].to_dict() == {
-        "input_Flag": 1,
-        "final score": 2,
-        "tefspan_final_score": 3,
-        "flag": 4,
-        "tefspan_tefspan_final_score": 5,
-        "by": 6,
-    }
+def test_a_clashing_name_falls_to_the_added_column():
+    table = pd.DataFrame([[1, 2, 3]], columns=["Flag", "final score", "input_final_score"], index=[7])
+    joined = with_columns(table, pd.DataFrame({"flag": [4], "final_score": [5]}))
+    assert list(joined) == [
+        "input_Flag",
+        "input_input_final score",
+        "input_final_score",
+        "flag",
+        "final_score",
+    ]
+    assert joined.iloc[0].tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_data_frame_may_have_other_names_too():
+    assert list(read_table(pd.DataFrame({"Body": [7.0]}), ["text"], {"text": "body"}).required("text")) == [
+        "7"
+    ]
+
+
+def test_spellings_of_a_group_are_one_group():
+    table = read_table(pd.DataFrame({"site": ["blog", "Blog ", "Blog", "", "all"]}))
+    assert table.groups("site") == ["Blog", "Blog", "Blog", "(empty)", "all"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("Bad.<br>Good.<br><br>It&#39;s fine &amp; cheap.", "Bad.\nGood.\n\nIt's fine & cheap."),
+        ('<a href="https://example.org/?v=x&amp;t=37s">0:37</a> Good', "0:37 Good"),
+        ("<p>One&nbsp;two.</p>\n<ul><li>a</li><li>b</li></ul>", "One two.\n\na\n\nb"),
+        (
+            '<P>10<sup>2</sup> H<sub>2</sub>O <img class="e" alt="x &lt; 2" src="a.png" /></P>',
+            "10^2 H2O x < 2",
+        ),
+        ("<p>Write &lt;b&gt;a&lt;/b&gt; &amp;amp;</p>", "Write <b>a</b> &amp;"),
+        ("Salt &amp; pepper", "Salt & pepper"),
+        (
+            '{"takeoutSegments": [{"text": "@bo", "mention": {"id": "1"}}, {"text": " \\"Yes\\""}]}',
+            '@bo "Yes"',
+        ),
+        ('{"text":"One."},{"text":"\\n"},{"text":"Two."}', "One.\nTwo."),
+    ],
+)
+def test_markup_becomes_what_a_reader_sees(markup, text):
+    assert plain_text(markup) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a < b > c <3",
+        "x<b and y>a",
+        "</answer><rubric>",
+        "Use the <b> tag.",
+        "R&D; ?a=1&copy=2",
+        '{"text": 1}',
+    ],
+)
+def test_a_text_that_only_resembles_markup_is_unchanged(text):
+    assert plain_text(text) == text
 
 
 def test_the_readers_load_no_heavy_library():
-    modules = "files.tables", "files.dates", "tef.codebook", "tef.splitting", "ruspan.quiz"
+    modules = "files.writing", "files.dates", "posts.codebook", "answers.rubrics"
     program = f"import sys, tefspan.{', tefspan.'.join(modules)}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True

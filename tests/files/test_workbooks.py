@@ -5,8 +5,7 @@ import pytest
 import xlsxwriter
 from tefspan import InputError
 from tefspan.answers.rubrics import read_answers, read_rubrics
-from tefspan.files import headers
-from tefspan.files.tables import read_table
+from tefspan.files.reading import read_table
 
 POSTS = [["id", "text"], [1, "Good"], [2, "Bad"]]
 
@@ -26,7 +25,7 @@ def workbook(tmp_path):
 
 def test_line_breaks_are_line_breaks(inputs):
     table = read_table(inputs / "windows_line_breaks.xlsx", ["text"])
-    assert list(table.text) == ["The room was clean.\r\nThe staff were rude.\r\n\r\nNever again.", ""]
+    assert list(table.frame.text) == ["The room was clean.\r\nThe staff were rude.\r\n\r\nNever again.", ""]
 
 
 def test_question_1_10_is_not_question_1_1(inputs):
@@ -53,23 +52,34 @@ def test_a_cell_reads_as_it_shows_unless_that_hides_something(tmp_path, value, n
         sheet = book.add_worksheet()
         sheet.write(0, 0, "text")
         sheet.write(1, 0, value, book.add_format({"num_format": number_format}))
-    assert list(read_table(tmp_path / "t.xlsx", ["text"]).text) == [expected]
+    assert list(read_table(tmp_path / "t.xlsx", ["text"]).frame.text) == [expected]
 
 
-@pytest.mark.parametrize(
-    "notes",
-    [[["Text"], ["Collected in March."]], [["column", "meaning"], ["text", "the post"], ["date", "when"]]],
-)
-def test_a_sheet_of_notes_gives_way_to_the_data(workbook, notes):
-    with pytest.warns(UserWarning, match="read the sheet 'Data', and not 'Notes'.*--sheet"):
-        assert list(read_table(workbook(Notes=notes, Data=POSTS), ["text"]).text) == ["Good", "Bad"]
+LEGEND = [["column", "meaning"], ["text", "the post"], ["date", "when"]]
+
+
+def test_a_sheet_of_notes_gives_way_to_the_data(workbook):
+    assert list(read_table(workbook(Notes=LEGEND, Data=POSTS), ["text"]).frame.text) == ["Good", "Bad"]
+
+
+def test_a_sheet_of_notes_is_never_read_in_place_of_the_data(workbook):
+    comments = [["id", "Comment"], *POSTS[1:]]
+    with pytest.raises(
+        InputError, match="'Notes' has column, meaning; 'Data' has id, Comment.*--sheet.*--column"
+    ):
+        read_table(workbook(Notes=LEGEND, Data=comments), ["text"])
+    title = [["Text"], ["Collected in March."]]
+    with pytest.raises(InputError, match="the sheets Notes, Data each hold a table"):
+        read_table(workbook(Notes=title, Data=POSTS), ["text"])
+    with pytest.warns(UserWarning, match="read the sheet 'Notes'.*--sheet"):
+        read_table(workbook(Notes=title, Data=comments), ["text"])
 
 
 def test_two_tables_need_a_choice(workbook, inputs):
     path = workbook(March=POSTS, April=POSTS[:2])
     with pytest.raises(InputError, match="the sheets March, April each hold a table.*--sheet"):
         read_table(path, ["text"])
-    assert list(read_table(path, ["text"], sheet="april").text) == ["Good"]
+    assert list(read_table(path, ["text"], sheet="april").frame.text) == ["Good"]
     with pytest.raises(InputError, match="unknown sheet 'Apirl'. Did you mean 'April'"):
         read_table(path, ["text"], sheet="Apirl")
     with pytest.raises(InputError, match="has no sheets"):
@@ -82,16 +92,16 @@ def test_a_far_cell_costs_little(inputs):
     table = read_table(inputs / "far_cell.xlsx", ["text"])
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert table.to_numpy().tolist() == [["1", "Good"]]
+    assert table.frame.to_numpy().tolist() == [["1", "Good"]]
     assert peak < 20_000_000
 
 
 def test_a_sheets_extent_is_bounded(inputs, monkeypatch):
-    monkeypatch.setattr(headers, "MOST_CELLS", 10_000)
+    monkeypatch.setattr("tefspan.files.rows.MOST_CELLS", 10_000)
     with pytest.raises(InputError, match="more than 10,000 cells"):
         read_table(inputs / "far_cell.xlsx", ["text"])
 
 
 def test_a_column_without_a_header_is_kept(workbook):
     table = read_table(workbook(Data=[["text"], ["Good", "", "seen"]]), ["text"])
-    assert list(table) == ["text", ""] and table.to_numpy().tolist() == [["Good", "seen"]]
+    assert table.headers == ["text", ""] and table.frame.to_numpy().tolist() == [["Good", "seen"]]

@@ -1,3 +1,4 @@
+import gzip
 from pathlib import Path
 
 import pandas as pd
@@ -24,17 +25,19 @@ def test_yes_and_no_stay_words(tmp_path):
     ("body", "cause"),
     [
         ("    labels: {a: One.}", "2 to 25 labels"),
-        ("    labels:\n      a: One.\n      a: Two.", "line 6: 'a' stands twice"),
+        ("    labels:\n      a: One.\n      a: Two.", 'line 6: found duplicate key "a"'),
         ("    labels: {a: One., A: Two.}", "must differ"),
         ("    lables: {a: One., b: Two.}", "Did you mean 'labels'"),
-        ("    labels: {a: One., b: ''}", "label 'b': the text is empty"),
+        ("    labels: {a: One., b: ''}", "labels, b, description: the text is empty"),
+        ("    labels: {a; b: One., c: Two.}\n    multiple: true", "cannot hold `;`"),
+        ("    labels: {a: One., b: Two.}\n    multiple: some", "multiple: .*boolean"),
         ("    labels: [a, b]", "name: ..."),
         ("    labels: {a: One., b: Two.}\n    letters: [A, A]", "different capital"),
         ("    labels: a: b", "line 4"),
-        ("", "`labels` is missing"),
+        ("", "labels: this is missing"),
         ("    labels: {a: {descripton: One.}, b: Two.}", "Did you mean 'description'"),
-        ("    labels: &l {a: *l}", "an alias stands within what it repeats"),
-        ("    labels: {{a}: One.}", "expected a name"),
+        ("    labels: &l {a: *l}", "labels, a, description: the text is empty"),
+        ("    labels: {{a}: One.}", "line 4: .*Put quotes around a text that begins with {"),
         ('    labels: "\\U99999999"', "not YAML"),
         ("    labels: \x07", "line 4: delete the unseen character U.0007"),
     ],
@@ -138,7 +141,9 @@ def test_all_mistakes_come_together(tmp_path):
     (tmp_path / "book.csv").write_text("question,label,description\nIs it?,a,One.\n,a,Two.\nWas it?,b,\n")
     with pytest.raises(InputError, match="(?s)row 3: .*twice.*row 4: `question` differs.*row 4: label and"):
         read_codebook(tmp_path / "book.csv")
-    with pytest.raises(InputError, match="(?s)3 mistakes.*label 'a'.*label 'b'.*'e': `labels` is missing"):
+    with pytest.raises(
+        InputError, match="(?s)3 mistakes.*labels, a.*labels, b.*'e', labels: this is missing"
+    ):
         read_codebook(write(tmp_path, "    labels: {a: '', b: [x]}\n  e: {question: Why}"))
 
 
@@ -173,19 +178,20 @@ def test_an_unknown_placeholder_is_the_codebooks_mistake(tmp_path):
 
 
 def test_a_field_in_two_spellings_is_announced():
-    with pytest.warns(
-        UserWarning, match="`question` and `Question` are one field. The later, `Question`, is used"
-    ):
+    with pytest.warns(UserWarning, match="`Question` stands twice, in two spellings. The later is used"):
         assert read_codebook(INPUTS / "codebook_field_twice.yaml")["s"].question == "other"
 
 
 def test_nesting_and_aliases_are_bounded(tmp_path):
-    with pytest.raises(InputError, match="aliases repeat more than 200,000 values"):
+    with pytest.raises(InputError, match="codebook_aliases.yaml: this is not YAML"):
         read_codebook(INPUTS / "codebook_aliases.yaml")
+    doubling = "".join(f"    x{n + 1}: &x{n + 1} [*x{n}, *x{n}]\n" for n in range(40))
+    with pytest.raises(InputError, match="aliases repeat more than 200,000 values"):
+        read_codebook(write(tmp_path, f"    x0: &x0 [a]\n{doubling}"))
     (tmp_path / "deep.json").write_text('{"a": ' * 5000)
     (tmp_path / "deep.yaml").write_text("- " * 5000)
     for path in (INPUTS / "codebook_nested.yaml", tmp_path / "deep.json", tmp_path / "deep.yaml"):
-        with pytest.raises(InputError, match="nested more than 50 deep"):
+        with pytest.raises(InputError, match="maximum depth"):
             read_codebook(path)
 
 
@@ -194,3 +200,18 @@ def test_an_ordinary_alias_is_read(tmp_path):
         write(tmp_path, "    labels: &l {a: One., b: Two.}\n  e: {question: Why, labels: *l}")
     )
     assert codebook["e"].labels == {"a": "One.", "b": "Two."}
+
+
+@pytest.mark.parametrize("name", ["codebook_table.csv", "codebook_full.yaml"])
+def test_a_packed_codebook_is_read_as_what_it_holds(tmp_path, name):
+    (tmp_path / f"{name}.gz").write_bytes(gzip.compress((INPUTS / name).read_bytes()))
+    assert read_codebook(tmp_path / f"{name}.gz") == read_codebook(INPUTS / name)
+
+
+def test_a_dimension_may_allow_several_labels(tmp_path):
+    from_yaml = read_codebook(write(tmp_path, "    multiple: true\n    labels: {a: One., b: Two.}"))
+    (tmp_path / "book.csv").write_text(
+        "dimension,question,multiple,label,description\nd,Is it?,TRUE,a,One.\n,,,b,Two.\ne,Why?,,a,One.\n,,,b,Two.\n"
+    )
+    from_table = read_codebook(tmp_path / "book.csv")
+    assert from_table["d"] == from_yaml["d"] and from_table["d"].multiple and not from_table["e"].multiple

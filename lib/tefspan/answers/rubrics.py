@@ -3,13 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import pandas as pd
+from pydantic import BeforeValidator, field_validator
 
 from tefspan.errors import Mistakes, unknown
+from tefspan.files import reading
 from tefspan.files.columns import means_nothing
-from tefspan.files.mappings import entries, fields, read_mapping, text_of
+from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, read_mapping
+from tefspan.files.reading import read_bytes
 from tefspan.files.tables import Table, optional, read_table, refuse_repeats, required, unguarded, where
 from tefspan.ruspan.questions import (
     Answer,
@@ -33,80 +36,63 @@ def read_rubrics(source: RubricSource, *, encoding: str | None = None) -> dict[s
     """
     if isinstance(source, dict) and source and all(isinstance(each, Question) for each in source.values()):
         return source
-    if isinstance(source, Mapping) or _is_yaml_or_json(source):
-        written, file_name = read_mapping(source, "questions", encoding)
+    if isinstance(source, Mapping) or (
+        isinstance(source, str | Path) and read_bytes(Path(source))[1] in (".yaml", ".yml", ".json")
+    ):
+        entries, file_name = read_mapping(source, "questions", encoding)
     else:
-        written, file_name = _from_table(source, encoding)
-    questions = {}
-    mistakes = Mistakes()
-    for key, entry in written.items():
-        with mistakes.collect():
-            questions[key] = _question(entry, f"{file_name}, question {key!r}")
-    mistakes.check()
-    return questions
+        table = reading.read_table(source, ["question_id", "question", "level", "rubric"], encoding=encoding)
+        entries, file_name = _entries_of(table), table.name
+    written = checked(_Question, entries, f"{file_name}, question")
+    return {key: Question(**each.model_dump()) for key, each in written.items()}
 
 
-def _is_yaml_or_json(source: Table) -> bool:
-    return not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in (".yaml", ".yml", ".json")
+class _Question(Entry):
+    question: Text
+    levels: Annotated[dict[str, Text], BeforeValidator(by_name)]
+    solution: OptionalText = ""
+    passage: OptionalText = ""
+    language: OptionalText = "en"
+
+    @field_validator("levels")
+    @classmethod
+    def _lowest_first(cls, written: dict[str, str]) -> dict[str, str]:
+        rubrics = {level_key(level): rubric for level, rubric in written.items()}
+        if len({level.casefold() for level in rubrics}) < max(2, len(written)):
+            raise ValueError("a rubric needs two or more levels, each named once.")
+        return {level: rubrics[level] for level in in_order(list(rubrics))}
+
+    @field_validator("language")
+    @classmethod
+    def _known_language(cls, written: str) -> str:
+        language = written.lower() or "en"
+        if language not in TAGS:
+            raise unknown("language", language, TAGS)
+        return language
 
 
-def _question(entry: object, place: str) -> Question:
-    given = fields(entry, place, ["question", "levels"], ["solution", "passage", "language"])
-    mistakes = Mistakes()
-    texts = {}
-    for key in _SHARED_FIELDS:
-        with mistakes.collect():
-            texts[key] = text_of(given.get(key), f"{place}, {key}", optional=key != "question")
-    with mistakes.collect():
-        levels = _levels(given["levels"], place)
-    language = texts.get("language", "").lower() or "en"
-    if language not in TAGS:
-        mistakes.add(unknown("language", language, TAGS, place))
-    mistakes.check()
-    return Question(texts["question"], levels, texts["solution"], texts["passage"], language)
-
-
-def _levels(written: object, place: str) -> dict[str, str]:
-    """Each level's rubric, lowest first."""
-    written_levels = entries(written, f"{place}, levels")
-    rubrics = {}
-    mistakes = Mistakes()
-    for level, rubric in written_levels.items():
-        with mistakes.collect():
-            rubrics[level_key(level)] = text_of(rubric, f"{place}, level {level}")
-    distinct_levels = {level_key(level).casefold() for level in written_levels}
-    if len(distinct_levels) < max(2, len(written_levels)):
-        mistakes.add(f"{place}: a rubric needs two or more levels, each named once.")
-    mistakes.check()
-    return {level: rubrics[level] for level in in_order(list(rubrics))}
-
-
-def _from_table(source: Table, encoding: str | None) -> tuple[dict[str, Any], str]:
+def _entries_of(table: reading.Table) -> dict[str, Any]:
     """The table in the shape of the YAML file. An empty `question_id`, as in merged cells, continues the last."""
-    table = read_table(source, ["question_id", "question", "level", "rubric"], encoding=encoding)
-    headers = ("question_id", "level", "rubric", *_SHARED_FIELDS)
-    columns = {header: list(optional(table, header).str.strip()) for header in headers}
-    questions: dict[str, Any] = {}
+    entries: dict[str, Any] = {}
     key = ""
     mistakes = Mistakes()
-    for i, row in enumerate(table.index):
-        cells = {header: column[i] for header, column in columns.items()}
+    for row, cells in table.records(["question_id", "level", "rubric", *_SHARED_FIELDS]):
         key = cells["question_id"] or key
         if not (key and cells["level"] and cells["rubric"]):
-            mistakes.add(f"{where(table, row)}: question_id, level and rubric must all be filled in.")
+            mistakes.add(f"{table.where(row)}: question_id, level and rubric must all be filled in.")
             continue
-        entry = questions.setdefault(key, {"levels": {}})
+        entry = entries.setdefault(key, {"levels": {}})
         level = level_key(cells["level"])
         if level in entry["levels"]:
-            mistakes.add(f"{where(table, row)}: level {level} of question {key!r} stands twice.")
+            mistakes.add(f"{table.where(row)}: level {level} of question {key!r} stands twice.")
         entry["levels"][level] = cells["rubric"]
         for name in _SHARED_FIELDS:
             if cells[name] and entry.setdefault(name, cells[name]) != cells[name]:
                 mistakes.add(
-                    f"{where(table, row)}: the {name} differs from that in an earlier row of {key!r}."
+                    f"{table.where(row)}: the {name} differs from that in an earlier row of {key!r}."
                 )
     mistakes.check()
-    return questions, where(table)
+    return entries
 
 
 def read_answers(source: Table, questions: Mapping[str, Question]) -> tuple[pd.DataFrame, list[Answer]]:

@@ -1,14 +1,17 @@
 """Read a column of dates. Each counts as it is written, whatever its time zone, and none is guessed."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
+from functools import cache
 from typing import TypeAlias
 
 import pandas as pd
+from babel.dates import get_month_names
 from dateutil import parser
 
-from tefspan.errors import Mistakes
+from tefspan.errors import Mistakes, listed
 from tefspan.files.table import Table, means_nothing
 
 _Parts: TypeAlias = tuple[int, ...]  # a year; a year and a month; or a year, a month and a day
@@ -20,33 +23,49 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6}|[T _].*)?")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # seconds, down to nanoseconds
 _THREE_NUMBERS = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:[T ,].*)?")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
-_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+_LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl")  # of months' names
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:\s?([ap])\.?m)?", re.IGNORECASE)
 _ORDERS = ("dmy", "mdy", "ymd")
 
 
 def periods(table: Table | pd.DataFrame, name: str) -> pd.Series:
-    """Each row's day, month or year: the finest that all dates give and that makes a readable table."""
+    """Each row's day, month or year: the finest that nearly all dates give and that makes a readable table."""
     if isinstance(table, pd.DataFrame):
         table = Table(table, table.attrs.get("source", "the table"))
-    cells = table.required(name).str.strip()
-    dates = _read_dates(table, cells, name)
-    finest = min(map(len, dates.values()), default=1)
-    for count in range(finest, 0, -1):
-        named = {cell: _period(parts[:count]) for cell, parts in dates.items()}
-        if len(set(named.values())) <= _MOST_PERIODS:
+    dates = _read_dates(table, name)
+    lengths = sorted(len(parts) for parts in dates if parts) or [1]
+    for count in range(lengths[len(lengths) // 5], 0, -1):  # up to a fifth may be coarser
+        if len({parts[:count] for parts in dates if len(parts) >= count}) <= _MOST_PERIODS:
             break
-    return pd.Series([named.get(cell, "no date") for cell in cells], table.rows, dtype=object)
+    if coarse := [row for row, parts in zip(table.rows, dates, strict=True) if 0 < len(parts) < count]:
+        warnings.warn(
+            f"{table.where(listed(coarse))}: {name!r} gives no {('month', 'day')[count - 2]}, as the other rows "
+            "do, and so counts as no date.",
+            stacklevel=2,
+        )
+    named = [_period(parts[:count]) if len(parts) >= count else "no date" for parts in dates]
+    return pd.Series(named, table.rows, dtype=object)
+
+
+def moments(table: Table, name: str) -> list[tuple[int, ...]]:
+    """Each row's date and time of day, as numbers that sort in order of time."""
+    times = []
+    for parts, cell in zip(_read_dates(table, name), table.required(name), strict=True):
+        clock = _CLOCK.search(cell)
+        hour, minute, second, half = clock.groups("0") if clock else "0000"
+        hour_of_day = int(hour) if half == "0" else int(hour) % 12 + 12 * (half in "pP")
+        times.append((*parts, hour_of_day, int(minute), int(second)) if parts else ())
+    return times
 
 
 def _period(parts: _Parts) -> str:
     return "-".join(f"{part:02}" for part in parts)
 
 
-def _read_dates(table: Table, cells: pd.Series, name: str) -> dict[str, _Parts]:
-    first_rows: dict[str, object] = {}
-    for row, cell in cells.items():
-        if not means_nothing(cell):
-            first_rows.setdefault(cell, row)
+def _read_dates(table: Table, name: str) -> list[_Parts]:
+    """Each row's date, which is empty where the row has none."""
+    cells = table.required(name).str.strip()
+    first_rows = {cell: row for row, cell in cells.drop_duplicates().items() if not means_nothing(cell)}
     orders = _possible_orders(first_rows)
     dates = {}
     mistakes = Mistakes()
@@ -65,7 +84,7 @@ def _read_dates(table: Table, cells: pd.Series, name: str) -> dict[str, _Parts]:
                 "order of the others. For periods with other names, use the column as a group."
             )
     mistakes.check()
-    return dates
+    return [dates.get(cell, ()) for cell in cells]
 
 
 def _possible_orders(cells: Iterable[str]) -> list[str]:
@@ -109,14 +128,18 @@ def _plain_date(cell: str) -> _Parts | None:
     if written := _UNIX_TIME.fullmatch(cell):
         moment = datetime.fromtimestamp(int(written[1]), UTC)
         return moment.year, moment.month, moment.day
-    return _worded_date(cell) if _MONTH_NAME.search(cell) else None
+    return _worded_date(cell)
 
 
 def _worded_date(cell: str) -> _Parts | None:
+    """A date with its month's name. Other words, such as a newspaper's `Late Edition`, are passed over."""
+    names = _month_names()
+    if not any(map(names.month, re.findall(r"[^\W\d]+", cell))):
+        return None
     # dateutil fills what is not written from a default, so only the parts on which two defaults agree count.
     try:
-        first = parser.parse(cell, default=datetime(2000, 1, 1), ignoretz=True)
-        second = parser.parse(cell, default=datetime(2004, 3, 15), ignoretz=True)
+        first = parser.parse(cell, names, default=datetime(2000, 1, 1), ignoretz=True, fuzzy=True)
+        second = parser.parse(cell, names, default=datetime(2004, 3, 15), ignoretz=True, fuzzy=True)
     except (ValueError, ArithmeticError):
         return None
     if (first.year, first.month) != (second.year, second.month):
@@ -124,6 +147,18 @@ def _worded_date(cell: str) -> _Parts | None:
     if first.day != second.day:
         return first.year, first.month
     return first.year, first.month, first.day
+
+
+@cache
+def _month_names() -> parser.parserinfo:
+    spellings = [
+        get_month_names(width, locale=each) for each in _LANGUAGES for width in ("wide", "abbreviated")
+    ]
+
+    class Names(parser.parserinfo):
+        MONTHS = [tuple(names[month].rstrip(".") for names in spellings) for month in range(1, 13)]
+
+    return Names()
 
 
 def _valid(parts: _Parts) -> _Parts | None:

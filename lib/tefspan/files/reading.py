@@ -1,9 +1,46 @@
 """Read a user's table, in any format. Every cell stays text."""
 
-from collections.abc import Callable, Mapping, Sequence
+import bz2
+import gzip
+import io
+import json
+import lzma
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
-from tefspan.files import tables
-from tefspan.files.table import Table, TableSource, header_key
+import chardet
+import pandas as pd
+import pyarrow.parquet
+
+from tefspan.errors import InputError, Mistakes, listed, unknown
+from tefspan.files.rows import (
+    Fits,
+    Row,
+    check_cells,
+    find_header,
+    frame_of_rows,
+    name_rows,
+    read_delimited,
+    rows_of_data,
+)
+from tefspan.files.table import Table, TableSource, as_cell, header_key
+
+_MEGABYTE = 10**6
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OTHER_SUFFIXES = ".dta .sav .sas7bdat .rds .rdata .ods .xlsb .numbers .docx .rtf .pdf .feather .pkl .tar"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_ZIP = b"PK\x03\x04"
+# What spreadsheets and editors save. With rarer ones among them, a few accents are often read wrongly.
+_USUAL_ENCODING = re.compile(
+    r"(utf-(16|32)|gb|big5|euc|shift_jis).*|(windows-|cp|ibm)(125.|850|874|932|949)|koi8-r|iso-8859-2|macroman",
+    re.IGNORECASE,
+)
+_NUMBER_FORMAT = re.compile(r'"?([$€£]?)"?(#,##)?(0+)(?:\.(0+))?(%?)(?:[_;].*)?')
 
 
 def read_table(
@@ -15,17 +52,286 @@ def read_table(
     sheet: str | None = None,
     heads: Callable[[str], bool] | None = None,
 ) -> Table:
-    """A data frame as it is, or a CSV, TSV, xlsx, JSON, JSONL or Parquet file with the columns `needs`."""
-    if not isinstance(source, Table):
-        opened = tables.TableSource(source, columns, encoding, sheet)
-        try:
-            frame = opened.with_any(heads, "a question") if heads else opened.with_names(needs)
-        except tables.InputError:
-            if not heads:
-                raise
-            frame = opened.with_names(needs)
-        own_headers = {header_key(name): header for name, header in (columns or {}).items()}
-        source = Table(frame, tables.where(frame), own_headers)
-    for name in needs:
-        source.required(name)
-    return source
+    """A data frame as it is, or a CSV, TSV, xlsx, JSON, JSONL or Parquet file, with the columns `needs`.
+
+    `columns` gives the table's own headers for our names, such as {"text": "Body"}. Where the names are not
+    known beforehand, `heads` tells a cell that only the header would have.
+    """
+    own_headers = {header_key(name): header for name, header in (columns or {}).items()}
+    wanted = {header_key(own_headers.get(header_key(name), name)) for name in needs}
+
+    def fits(cells: Sequence[str]) -> bool:
+        return wanted <= set(map(header_key, cells)) and (heads is None or any(map(heads, cells)))
+
+    if isinstance(source, Table):
+        table = source
+    elif isinstance(source, pd.DataFrame):
+        table = Table(source, own_headers=own_headers)
+    else:
+        table = Table(_read_file(Path(source), fits, encoding, sheet), str(Path(source)), own_headers)
+    if not len(table):
+        raise InputError(f"{table.name}: there are no rows of data.")
+    for name in (*own_headers, *needs):
+        if table.position(name) is None:
+            raise InputError(f"{table.lacks(name)} Name yours with --column {name}=HEADER.")
+    return table
+
+
+def _read_file(path: Path, fits: Fits, encoding: str | None, sheet: str | None) -> pd.DataFrame:
+    data, suffix = read_bytes(path)
+    if suffix in (".xlsx", ".xlsm") or data.startswith(_ZIP):
+        with _reading(path, "an xlsx workbook"):
+            return _read_workbook(path, data, fits, sheet)
+    if sheet is not None:
+        raise InputError(f"{path}: --sheet is for xlsx workbooks, and this file has no sheets.")
+    if suffix == ".parquet":
+        with _reading(path, "a Parquet file"):
+            stored = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+            check_cells(path, stored.metadata.num_rows * stored.metadata.num_columns)
+            names = [name for name in stored.schema_arrow.names if not name.startswith("__index_level_")]
+            return _frame_of_records(path, dict(enumerate(stored.read(names).to_pylist(), 1)))
+    text = decode(data, path, encoding)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        with _reading(path, "JSON"):
+            return _frame_of_records(path, _json_records(path, text, fits))
+    return read_delimited(path, text, fits)
+
+
+@contextmanager
+def _reading(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, Warning):
+        raise
+    except Exception as error:  # a damaged file can make a library's parser raise anything
+        raise InputError(f"{path}: cannot read this as {kind} ({error}).") from error
+
+
+def _choose_table(
+    path: Path, kind: str, headers: Mapping[str, Sequence[str]], fits: Fits, advice: str
+) -> str:
+    """The name of the one sheet or list that has what is wanted."""
+    fitting = [name for name in headers if fits(headers[name]) or len(headers) == 1]
+    if len(fitting) > 1:
+        raise InputError(f"{path}: the {kind} {listed(fitting)} each hold a table. {advice}")
+    if not fitting:
+        contents = "; ".join(f"{name!r} has {listed(filter(None, cells))}" for name, cells in headers.items())
+        raise InputError(
+            f"{path}: none of its {kind} has the columns that are needed: {contents}. {advice} "
+            "Name your columns with --column NAME=HEADER."
+        )
+    return fitting[0]
+
+
+# Bytes and text
+
+
+def read_bytes(path: Path) -> tuple[bytes, str]:
+    """What a file holds, and the suffix that tells its format: `.csv` for `posts.csv.gz`."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    suffix = path.suffix.lower()
+    if suffix in (*_UNPACKERS, ".zip"):
+        with _reading(path, "an archive"):
+            data, suffix = _unpack(path, data)
+    if data.startswith(_OLD_OFFICE):
+        raise InputError(
+            f"{path}: this is an Excel 97-2003 file, or one with a password. Save it as CSV or xlsx."
+        )
+    if suffix in _OTHER_SUFFIXES.split():
+        raise InputError(f"{path}: tefspan does not read {suffix} files. Save it as CSV or xlsx.")
+    return data, suffix
+
+
+def _unpack(path: Path, packed: bytes) -> tuple[bytes, str]:
+    if path.suffix.lower() == ".zip":
+        archive = zipfile.ZipFile(io.BytesIO(packed))
+        # macOS adds a hidden file beside each.
+        names = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
+        if len(names) != 1:
+            raise InputError(f"{path}: an archive must hold one file, not {len(names)} ({listed(names)}).")
+        stream, name = archive.open(names[0]), names[0]
+    else:
+        stream, name = _UNPACKERS[path.suffix.lower()](io.BytesIO(packed)), path.stem
+    unpacked = io.BytesIO()
+    while unpacked.write(stream.read(_MEGABYTE)):
+        _check_unpacked_size(path, len(packed), unpacked.tell())
+    return unpacked.getvalue(), Path(name).suffix.lower()
+
+
+def _check_unpacked_size(path: Path, packed: int, unpacked: int) -> None:
+    megabytes = min(max(50, 100 * packed // _MEGABYTE), 500)
+    if unpacked > megabytes * _MEGABYTE:
+        raise InputError(
+            f"{path}: this unpacks to more than {megabytes} MB, its limit. Give it as plain CSV."
+        )
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
+    """The text, in `encoding`; or else in UTF-8, or in what chardet finds where it is not that."""
+    try:
+        return data.decode(encoding or "utf-8").lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        guess = None if encoding else _guess_encoding(data, error.start)
+        if guess:
+            warnings.warn(
+                f"{path}: read as {guess}. If its letters come out wrong, give --encoding.", stacklevel=2
+            )
+            return decode(data, path, guess)
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: this is not valid {encoding or 'utf-8'} text, so the file may be damaged or "
+            "cut short. Save it again as UTF-8, or name its encoding with --encoding."
+        ) from error
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{path}: cannot read it as {encoding!r}. Try a name such as cp1252.") from error
+
+
+def _guess_encoding(data: bytes, first_fault: int) -> str | None:
+    sound_bytes = len(data.decode("utf-8", "ignore").encode())
+    if sound_bytes - len(data.decode("ascii", "ignore")) > 3 * (len(data) - sound_bytes):
+        return None  # UTF-8 with a few stray bytes: any other encoding would garble every accent
+    start = max(0, first_fault // 4096 - 1) * 4096  # chardet reads only the opening of what it is given
+    for guess in chardet.detect_all(data[start : start + 200_000], ignore_threshold=True):
+        name = (guess["encoding"] or "ascii").replace(
+            "ISO-8859-1", "Windows-1252"
+        )  # which adds ’ and € to it
+        if _USUAL_ENCODING.fullmatch(name):
+            return name
+    return None
+
+
+# Workbooks
+
+
+def _read_workbook(path: Path, data: bytes, fits: Fits, name: str | None) -> pd.DataFrame:
+    import openpyxl
+
+    parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    _check_unpacked_size(path, len(data), sum(part.file_size for part in parts))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it skips
+        workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        if name is not None:
+            sheets = [sheet for sheet in workbook.worksheets if header_key(sheet.title) == header_key(name)]
+        if not sheets:
+            raise unknown("sheet", name, workbook.sheetnames, str(path))
+        headers = {sheet.title: find_header(path, _sheet_rows(path, sheet), fits) for sheet in sheets}
+        filled = {title: header.cells for title, header in headers.items() if header.cells}
+        if not filled:
+            return pd.DataFrame()
+        title = _choose_table(path, "sheets", filled, fits, "Choose one with --sheet.")
+        rows = list(_sheet_rows(path, workbook[title]))
+    if len(filled) > 1 and len(headers[title].filled) == 1:  # it may be a sheet of notes
+        warnings.warn(f"{path}: read the sheet {title!r}. Choose another with --sheet.", stacklevel=2)
+    return frame_of_rows(path, headers[title], rows_of_data(path, headers[title], rows))
+
+
+def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # or one far cell would make every row as wide as its own
+    spanned_cells = 0
+    for number, cells in enumerate(sheet.iter_rows(max_row=2**20), 1):
+        spanned_cells += len(cells)
+        check_cells(path, spanned_cells)
+        if cells:
+            row = Row(number, [_shown(cell) for cell in cells])
+            yield Row(number, row.cells[: row.extent])
+
+
+def _shown(cell: Any) -> str:
+    """A cell as it shows, unless that rounds it: question 1.10 is not question 1.1, nor the answer 50% 0.5."""
+    if cell.value is None or cell.data_type == "e":
+        return ""
+    if cell.data_type == "s":  # Excel writes a carriage return as _x000D_
+        return as_cell(re.sub("_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), cell.value))
+    written = _NUMBER_FORMAT.fullmatch(cell.number_format) if cell.data_type == "n" else None
+    if written and cell.value >= 0:
+        currency, thousands, digits, decimals, percent = written.groups("")
+        number = cell.value * 100 if percent else cell.value
+        if abs(round(number, len(decimals)) - number) < 1e-9:
+            width = len(digits) + len(decimals) + bool(decimals)
+            return f"{currency}{number:0{width}{',' if thousands else ''}.{len(decimals)}f}{percent}"
+    return as_cell(cell.value)
+
+
+# Records: JSON, JSON Lines and Parquet
+
+
+def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg})."
+        ) from error
+
+
+def _json_number(written: str) -> float | str:
+    """The id 1.10 does not become 1.1."""
+    number = float(written)
+    return number if number.is_integer() or str(number) == written else written
+
+
+_JSON = json.JSONDecoder(parse_float=_json_number)
+
+
+def _json_records(path: Path, text: str, fits: Fits) -> dict[int, Any]:
+    """By row number: a record on each line, or one document that holds them all."""
+    lines = {number: line for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()}
+    if len(lines) == 1 or (lines and not re.match(r"\s*\{.*(\}\s*\n|\n\s*\n?(?<=\n)\{)", text)):
+        return dict(enumerate(_records_in(path, _parse_json(path, text), fits), 1))
+    records = {}
+    mistakes = Mistakes()
+    for number, line in lines.items():
+        with mistakes.collect():
+            records[number] = _parse_json(path, line.rstrip(), number)
+    mistakes.check()
+    return records
+
+
+def _records_in(path: Path, document: Any, fits: Fits) -> list[Any]:
+    """The records of a list, of any layout that pandas writes, or of an object that wraps them."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return pd.DataFrame(document["data"], columns=document["columns"], dtype=object).to_dict("records")
+    if fits(list(document)) and all(isinstance(values, dict | list) for values in document.values()):
+        return pd.DataFrame(document, dtype=object).to_dict("records")
+    fields = _flattened(document)
+    if fits(list(fields)):
+        return [document]
+    lists = {name: each for name, each in fields.items() if each and isinstance(each, list)}
+    headers = {name: _field_names(each) for name, each in lists.items() if isinstance(each[0], dict)}
+    if fits(_field_names(list(document.values()))):
+        return list(document.values())
+    if not headers:
+        return [document]
+    return lists[_choose_table(path, "lists", headers, fits, "Save the one to use alone.")]
+
+
+def _field_names(records: list[Any]) -> list[str]:
+    return list({name: None for each in records if isinstance(each, dict) for name in _flattened(each)})
+
+
+def _flattened(record: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """A field within a field is named with a dot, as in `record.text`."""
+    fields = {}
+    for key, value in record.items():
+        if value and isinstance(value, dict):
+            fields.update(_flattened(value, f"{prefix}{key}."))
+        else:
+            fields[f"{prefix}{key}"] = value
+    return fields
+
+
+def _frame_of_records(path: Path, records: dict[int, Any]) -> pd.DataFrame:
+    if others := [number for number, record in records.items() if not isinstance(record, dict)]:
+        raise InputError(f"{name_rows(path, others)}: expected an object with named fields.")
+    flat_records = [_flattened(record) for record in records.values()]
+    names = list({name: None for record in flat_records for name in record})
+    check_cells(path, len(records) * len(names))
+    cells = [[as_cell(record.get(name, "")) for name in names] for record in flat_records]
+    return pd.DataFrame(cells, list(records), [as_cell(name) for name in names], dtype=object)

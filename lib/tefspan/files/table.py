@@ -4,8 +4,9 @@ import html
 import json
 import re
 import unicodedata
-from collections import defaultdict, deque
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,6 +17,13 @@ from tefspan.errors import InputError, Mistakes, listed
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MISSING = {"", "-", "--", "–", "—", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
+_BLOCK_TAGS = "br|p|div|li|[ou]l|tr|h[1-6r]|blockquote|pre|table"
+_INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|code|su[bp]|img|t[dh]|tbody|thead|del|ins|mark|small|wbr"
+_ATTRIBUTE = r"""\s+[\w:-]+=(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)"""
+_TAG = re.compile(
+    rf"<(?P<end>/?)(?P<name>{_BLOCK_TAGS}|{_INLINE_TAGS})(?:{_ATTRIBUTE})*\s*/?>", re.IGNORECASE
+)
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z]+\d*);", re.IGNORECASE)
 _SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?")
 
 
@@ -73,14 +81,23 @@ class Table:
     def required(self, name: str) -> pd.Series:
         cells = self.column(name)
         if cells is None:
-            raise InputError(f"{self.name}: no column {name!r}. It has: {listed(self.headers, most=40)}.")
+            raise InputError(self.lacks(name))
         return cells
 
+    def lacks(self, name: str) -> str:
+        header = self.own_headers.get(header_key(name), name)
+        return f"{self.name}: no column {header!r}. It has: {listed(filter(None, self.headers), most=40)}."
+
+    def records(self, names: Sequence[str]) -> Iterator[tuple[Hashable, dict[str, str]]]:
+        """Each row's number, and its cells in these optional columns, each on one line."""
+        for row, *cells in zip(self.rows, *map(self.optional, names), strict=True):
+            yield row, {name: " ".join(cell.split()) for name, cell in zip(names, cells, strict=True)}
+
     def groups(self, name: str) -> list[str]:
-        """Each row's group. `Blog` and `blog` are one, under the spelling that comes first."""
-        spellings: dict[str, str] = {}
+        """Each row's group. `Blog` and `blog` are one, under the commoner spelling."""
         cells = [" ".join(cell.split()) or "(empty)" for cell in self.required(name)]
-        return [spellings.setdefault(cell.casefold(), cell) for cell in cells]
+        spellings = {cell.casefold(): cell for cell, _ in reversed(Counter(cells).most_common())}
+        return [spellings[cell.casefold()] for cell in cells]
 
     def refuse_repeats(self, within: pd.Series | None = None) -> None:
         """Refuse each `id` that stands twice (in one group of `within`)."""
@@ -148,10 +165,30 @@ def unguarded(cell: str) -> str:
 
 
 def plain_text(text: str) -> str:
-    """What a reader sees of a text that a platform exported as markup."""
-    return html.unescape(
-        re.sub(r"</?(a|b|i|span)\b[^<>]*>", "", re.sub(r"</?(br|p|div|li)\b[^<>]*>", "\n", text))
-    )
+    """What a reader sees of a text that a platform exported with HTML in it, or as YouTube's list of segments.
+
+    An HTML parser would eat `x<b and y>a` or `</answer>`, which in posts and answers are only text.
+    """
+    if text.startswith(('{"takeoutSegments"', '{"text"')):
+        with suppress(ValueError):
+            pieces = re.findall(r'"text": ?("(?:[^"\\]|\\.)*")', text)
+            return as_cell("".join(map(json.loads, pieces))) or text
+    tags = list(_TAG.finditer(text))
+    if any(tag["end"] or tag["name"].lower() in ("br", "img") for tag in tags):  # not `use the <b> tag`
+        text = re.sub(r"\n\s*\n\s*", "\n\n", _TAG.sub(_tag_as_text, text)).strip()
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\xa0", " "), text)
+
+
+def _tag_as_text(tag: re.Match[str]) -> str:
+    name = tag["name"].lower()
+    if name == "img":  # Canvas writes an equation as a picture, and some platforms an emoji
+        alt = re.search(r'\salt="([^"]*)"', tag[0])
+        return alt[1] if alt else ""
+    if name == "sup" and not tag["end"]:
+        return "^"
+    if name in ("td", "th"):
+        return " "
+    return "\n" if re.fullmatch(_BLOCK_TAGS, name) else ""
 
 
 def with_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import math
 import os
 import shutil
 import tempfile
+import traceback
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from typing import Any, TypeAlias
 import jinja2
 import pandas as pd
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.utility import xl_range
 
 from tefspan.errors import InputError, Mistakes, counted
@@ -109,7 +111,7 @@ def write_table(frame: pd.DataFrame, path: Path, *, choices: Choices | None = No
     with _writing(path), replacing(path) as scratch:
         if suffix == ".xlsx":
             _check_fits_sheet(frame, path)
-            scratch.write_bytes(_workbook(frame, choices or {}))
+            _write_workbook(frame, scratch, choices or {})
         elif suffix == ".jsonl":
             named = _with_distinct_names(frame, path)
             named.to_json(scratch, orient="records", lines=True, force_ascii=False, double_precision=15)
@@ -186,25 +188,38 @@ def _check_fits_sheet(frame: pd.DataFrame, path: Path) -> None:
     mistakes.check()
 
 
-def _workbook(frame: pd.DataFrame, choices: Choices) -> bytes:
-    """A sheet that a person can read and fill in. It is made in memory, where no disk can fill up under it."""
+def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices) -> None:
     packed = io.BytesIO()
-    options = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    with xlsxwriter.Workbook(packed, options) as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        bold = workbook.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
-        wrapped = workbook.add_format({"text_wrap": True, "valign": "top"})
-        for position, (name, cells) in enumerate(frame.items()):
-            offers = [tuple(map(str, allowed)) for allowed in choices.get(name, ())]
-            shown = [name, *cells.head(1000), *(choice for allowed in set(offers) for choice in allowed)]
-            longest = max(len(value) for value in shown if isinstance(value, str))
-            sheet.set_column(position, position, min(max(longest + 2, 10), 70), wrapped)
-            _add_drop_downs(workbook, sheet, position, offers)
-            _write_cell(sheet, 0, position, name, bold)
-            for row, value in enumerate(cells, 1):
-                _write_cell(sheet, row, position, value, wrapped)
-    return packed.getvalue()
+    # This mode writes each text in its cell, from where openpyxl reads it back exactly.
+    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tefspan-") as scratch_folder:
+        workbook = xlsxwriter.Workbook(packed, options | {"tmpdir": scratch_folder})
+        _fill_sheet(workbook, frame, choices)
+        try:
+            workbook.close()
+        except FileCreateError as error:
+            cause = error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # or its open archive complains at exit
+            raise cause from None
+    path.write_bytes(packed.getvalue())
+
+
+def _fill_sheet(workbook: Any, frame: pd.DataFrame, choices: Choices) -> None:
+    """A sheet that a person can read and fill in."""
+    sheet = workbook.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    bold = workbook.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
+    wrapped = workbook.add_format({"text_wrap": True, "valign": "top"})
+    for position, (name, cells) in enumerate(frame.items()):
+        offers = [tuple(map(str, allowed)) for allowed in choices.get(name, ())]
+        shown = [name, *cells.head(1000), *(choice for allowed in set(offers) for choice in allowed)]
+        longest = max(len(value) for value in shown if isinstance(value, str))
+        sheet.set_column(position, position, min(max(longest + 2, 10), 70), wrapped)
+        _add_drop_downs(workbook, sheet, position, offers)
+        _write_cell(sheet, 0, position, name, bold)
+    for row, values in enumerate(frame.itertuples(index=False, name=None), 1):
+        for position, value in enumerate(values):
+            _write_cell(sheet, row, position, value, wrapped)
 
 
 def _add_drop_downs(workbook: Any, sheet: Any, position: int, offers: list[tuple[str, ...]]) -> None:

@@ -1,30 +1,29 @@
 """Codebooks: the dimensions that posts are measured on, and the labels of each."""
 
 import re
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 import pandas as pd
+from pydantic import BeforeValidator, model_validator
 
 from tefspan.errors import InputError, Mistakes, listed
-from tefspan.files.mappings import entries, fields, read_mapping, text_of
-from tefspan.files.tables import Table, column, where
-from tefspan.posts.codebook_table import is_table, read_codebook_table
+from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, one_line, read_mapping
+from tefspan.files.reading import read_bytes, read_table
+from tefspan.files.table import Table, TableSource, header_key
+from tefspan.files.tables import column, where
 from tefspan.tef.dimension import Dimension
 
-CodebookSource: TypeAlias = Mapping[str, Any] | Table
+CodebookSource: TypeAlias = Mapping[str, Any] | TableSource
 
 NOT_ADDRESSED = "not_addressed"
 _MOST_LABELS = 25  # with `neutral`, a letter of the alphabet each
-
-
-@dataclass(frozen=True)
-class _Label:
-    description: str
-    examples: tuple[str, ...] = ()
-    exclude: str = ""
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".parquet")
+_SHARED_COLUMNS = ("question", "instructions", "multiple")  # by all of a dimension's labels
+_COLUMNS = ("dimension", *_SHARED_COLUMNS, "label", "description", "exclude", "letter")
+_EXAMPLE_HEADER = re.compile(r"examples?_?\d*")
 
 
 def built_in(name: str) -> Path:
@@ -41,18 +40,16 @@ def read_codebook(
     if isinstance(source, dict) and source and all(isinstance(each, Dimension) for each in source.values()):
         return source
     if isinstance(source, str) and source == "mind":
-        return read_codebook(built_in(f"mind_{language}"))
-    if not isinstance(source, Mapping) and is_table(source):
-        written, file_name = read_codebook_table(source, encoding)
+        source = built_in(f"mind_{language}")
+    if isinstance(source, Mapping) or (
+        isinstance(source, str | Path) and read_bytes(Path(source))[1] not in _TABLE_SUFFIXES
+    ):
+        entries, file_name = read_mapping(source, "dimensions", encoding)
     else:
-        written, file_name = read_mapping(source, "dimensions", encoding)
-    codebook = {}
-    mistakes = Mistakes()
-    for name, entry in written.items():
-        with mistakes.collect():
-            codebook[name] = _dimension(entry, f"{file_name}, dimension {name!r}")
-    mistakes.check()
-    return codebook
+        table = read_table(source, ["question", "label", "description"], encoding=encoding)
+        entries, file_name = _entries_of(table), table.name
+    written = checked(_Dimension, entries, f"{file_name}, dimension")
+    return {name: each.dimension() for name, each in written.items()}
 
 
 def check_placeholders(codebook: Mapping[str, Dimension], table: pd.DataFrame, codebook_name: str) -> None:
@@ -68,79 +65,116 @@ def check_placeholders(codebook: Mapping[str, Dimension], table: pd.DataFrame, c
     mistakes.check()
 
 
-def _dimension(entry: object, place: str) -> Dimension:
-    given = fields(entry, place, ["question", "labels"], ["neutral", "letters", "instructions"])
-    written_labels = entries(given["labels"], f"{place}, labels")
-    mistakes = Mistakes()
-    texts = {}
-    for key in ("question", "instructions"):
-        with mistakes.collect():
-            texts[key] = text_of(given.get(key), f"{place}, {key}", optional=key != "question")
-    labels = {}
-    for name, written in written_labels.items():
-        with mistakes.collect():
-            labels[name] = _label(written, f"{place}, label {name!r}")
-    neutral = _Label("")
-    with mistakes.collect():
-        neutral = _label(given.get("neutral"), f"{place}, neutral", optional=True)
-    has_neutral = bool(neutral.description)
-    with mistakes.collect():
-        _check_names(list(written_labels), has_neutral, place)
-    with mistakes.collect():
-        letters = _letters(given.get("letters"), len(written_labels) + has_neutral, place)
-    mistakes.check()
-
-    options = labels | ({"neutral": neutral} if has_neutral else {})
-    dimension = Dimension(
-        question=texts["question"],
-        labels={name: label.description for name, label in labels.items()},
-        neutral=neutral.description,
-        letters=letters,
-        instructions=texts["instructions"],
-        examples={name: label.examples for name, label in options.items() if label.examples},
-        exclude={name: label.exclude for name, label in options.items() if label.exclude},
-    )
-    return dimension if dimension.placeholders else dimension.filled({})
-
-
-def _label(written: object, place: str, optional: bool = False) -> _Label:
-    """A description alone, or a mapping that adds examples and what to exclude."""
-    if not isinstance(written, Mapping):
-        return _Label(text_of(written, place, optional))
-    given = fields(written, place, ["description"], ["examples", "exclude"])
-    return _Label(
-        description=text_of(given["description"], place),
-        examples=_texts(given.get("examples"), f"{place}, examples"),
-        exclude=" ".join(_texts(given.get("exclude"), f"{place}, exclude")),
-    )
-
-
-def _texts(written: object, place: str) -> tuple[str, ...]:
+def _texts(written: object) -> list[str]:
     """From one text, or from a list of them."""
-    items = written if isinstance(written, list | tuple) else [written]
-    texts = [text_of(item, place, optional=True) for item in items]
-    return tuple(filter(None, texts))
+    return list(filter(None, map(one_line, written if isinstance(written, list | tuple) else [written])))
 
 
-def _check_names(labels: list[str], has_neutral: bool, place: str) -> None:
-    if not 2 <= len(labels) <= _MOST_LABELS:
-        raise InputError(f"{place}: a dimension needs 2 to {_MOST_LABELS} labels, not {len(labels)}.")
-    names = [*labels, NOT_ADDRESSED]
-    if has_neutral:
-        names.append("neutral")
-    if len({name.casefold() for name in names}) < len(names):
-        raise InputError(
-            f"{place}: labels must differ from each other, from `neutral` and from `{NOT_ADDRESSED}`."
+def _in_full(label: object) -> object:
+    """A label may be written as its description alone."""
+    return label if isinstance(label, Mapping) else {"description": label}
+
+
+_Texts = Annotated[list[str], BeforeValidator(_texts)]
+
+
+class _Label(Entry):
+    description: Text
+    examples: _Texts = []
+    exclude: _Texts = []
+
+
+def _neutral(label: object) -> object:
+    return _in_full(label) if isinstance(label, Mapping) or one_line(label) else None
+
+
+class _Dimension(Entry):
+    question: Text
+    labels: Annotated[dict[str, Annotated[_Label, BeforeValidator(_in_full)]], BeforeValidator(by_name)]
+    neutral: Annotated[_Label | None, BeforeValidator(_neutral)] = None
+    letters: _Texts = []
+    instructions: OptionalText = ""
+    multiple: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        options = [*self.labels, "neutral"] if self.neutral else list(self.labels)
+        if not 2 <= len(self.labels) <= _MOST_LABELS:
+            raise ValueError(f"a dimension needs 2 to {_MOST_LABELS} labels, not {len(self.labels)}.")
+        if len({name.casefold() for name in (*options, NOT_ADDRESSED)}) <= len(options):
+            raise ValueError(
+                f"labels must differ from each other, from `neutral` and from `{NOT_ADDRESSED}`."
+            )
+        if self.multiple and any(";" in name for name in self.labels):
+            raise ValueError("with `multiple`, a label's name cannot hold `;`, which stands between labels.")
+        capitals = {letter for letter in self.letters if re.fullmatch("[A-Z]", letter)}
+        if self.letters and not len(capitals) == len(self.letters) == len(options):
+            raise ValueError("`letters` must list a different capital for each label, then for `neutral`.")
+        return self
+
+    def dimension(self) -> Dimension:
+        options = self.labels | ({"neutral": self.neutral} if self.neutral else {})
+        dimension = Dimension(
+            question=self.question,
+            labels={name: label.description for name, label in self.labels.items()},
+            neutral=self.neutral.description if self.neutral else "",
+            letters=tuple(self.letters),
+            instructions=self.instructions,
+            examples={name: tuple(label.examples) for name, label in options.items() if label.examples},
+            exclude={name: " ".join(label.exclude) for name, label in options.items() if label.exclude},
+            multiple=self.multiple,
         )
+        return dimension if dimension.placeholders else dimension.filled({})
 
 
-def _letters(written: object, count: int, place: str) -> tuple[str, ...]:
-    if not written:
-        return ()
-    letters = tuple(written) if isinstance(written, list) else ()
-    are_capitals = all(isinstance(letter, str) and re.fullmatch("[A-Z]", letter) for letter in letters)
-    if not are_capitals or len(letters) != count or len(set(letters)) != count:
-        raise InputError(
-            f"{place}: `letters` must list a different capital for each label, then for `neutral`."
+def _entries_of(table: Table) -> dict[str, Any]:
+    """The table in the shape of the YAML file. An empty `dimension` continues the one above."""
+    keys = [header_key(header) for header in table.headers]
+    example_columns = [table.at(i).tolist() for i, key in enumerate(keys) if _EXAMPLE_HEADER.fullmatch(key)]
+    if unused := [
+        repr(key) for key in keys if key and key not in _COLUMNS and not _EXAMPLE_HEADER.fullmatch(key)
+    ]:
+        warnings.warn(
+            f"{table.name}: the model is not shown {listed(unused)}. A codebook's columns are "
+            f"{', '.join(_COLUMNS)} and examples.",
+            stacklevel=2,
         )
-    return letters
+    entries: dict[str, Any] = {}
+    spellings: dict[str, str] = {}
+    name = "category"  # where the table names no dimension
+    mistakes = Mistakes()
+    for i, (row, cells) in enumerate(table.records(_COLUMNS)):
+        if cells["dimension"]:
+            name = spellings.setdefault(cells["dimension"].casefold(), cells["dimension"])
+        entry = entries.setdefault(name, {"labels": {}, "letters": []})
+        cells["multiple"] = cells["multiple"].lower()
+        for key in _SHARED_COLUMNS:
+            if cells[key] and entry.setdefault(key, cells[key]) != cells[key]:
+                mistakes.add(
+                    f"{table.where(row)}: `{key}` differs from that in an earlier row. If this is another "
+                    "dimension, name it in a column `dimension`."
+                )
+        examples = [line for cells in example_columns for line in cells[i].splitlines()]
+        with mistakes.collect():
+            _add_label(entry, cells, examples, table.where(row))
+    mistakes.check()
+    for entry in entries.values():
+        entry["letters"].append(entry.pop("neutral_letter", ""))
+    return entries
+
+
+def _add_label(entry: dict[str, Any], cells: dict[str, str], examples: list[str], place: str) -> None:
+    name = cells["label"]
+    label = {"description": cells["description"], "examples": examples, "exclude": cells["exclude"]}
+    if not name and not any(label.values()):
+        return  # a row that only introduces its dimension
+    if not name or not cells["description"]:
+        raise InputError(f"{place}: label and description must both be filled in.")
+    is_neutral = header_key(name) in ("neutral", NOT_ADDRESSED)
+    if name in entry["labels"] or (is_neutral and "neutral" in entry):
+        raise InputError(f"{place}: the label {name!r} stands twice.")
+    if is_neutral:
+        entry.update(neutral=label, neutral_letter=cells["letter"])
+    else:
+        entry["labels"][name] = label
+        entry["letters"].append(cells["letter"])
