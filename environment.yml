@@ -6,14 +6,17 @@ dependencies:
   - pip
   - pip:
       - accelerate>=1.16
+      - babel>=2.16
       - bitsandbytes>=0.50.2
       - chardet>=7
+      - clevercsv>=0.8.4
       - datasketch>=2
       - gguf>=0.17
       - jinja2>=3.1
       - joblib>=1.4
       - jupyter-book>=1.0.4,<2
       - jupyterlab>=4.4
+      - krippendorff>=0.8
       - matplotlib>=3.10
       - nltk>=3.9
       - noto-cjk-sans-otc>=0.0.1
@@ -28,10 +31,10 @@ dependencies:
       - psutil>=5.9
       - pyarrow>=18
       - pydantic>=2.10
-      - python-calamine>=0.4
       - python-dateutil>=2.9
       - pyyaml>=6
       - requests>=2.32
+      - ruamel.yaml>=0.19
       - scikit-learn>=1.6
       - scipy>=1.15
       - seaborn>=0.13
@@ -44,7 +47,6 @@ dependencies:
       - xlfmt>=0.1,<0.2
       - xlsxwriter>=3.2
       - build>=1.2
-      - krippendorff>=0.8
       - mypy>=1.15
       - nbval>=0.11
       - playwright>=1.50
