@@ -54,17 +54,19 @@ def cut_bands(pack: Pack, tiling: Tiling, like: Tensor, group: int) -> list[Band
     """A pack's bands, on the device and in the type of `like`. `group` query heads share a key head."""
     owners, sees, tiles = _layout(pack, tiling)
     seen = [_columns_seen(rows, owners, sees) for rows in tiles]
-    owners_there = to_device(owners, like.device)
     sees_there = to_device(sees, like.device)
+    hidden = like.new_full((), torch.finfo(like.dtype).min)
     bands = []
     for members in _group([len(columns) for columns in seen], tiling.columns):
-        rows = to_device(tiles[members].repeat(group, axis=1), like.device)[:, :, None]
-        columns = to_device(_side_by_side(seen[members], len(owners)), like.device)
+        rows = tiles[members].repeat(group, axis=1)
+        columns = _side_by_side(seen[members], len(owners))
         # An unused place lies past every row, so it is masked. It gathers whichever key it wraps round to.
         keys = columns % len(owners)
-        visible = sees_there[owners_there[rows], owners_there[keys][:, None]] & (columns[:, None] <= rows)
-        mask = like.new_full(visible.shape, torch.finfo(like.dtype).min).masked_fill_(visible, 0)
-        bands.append(Band(keys.flatten(), mask[:, None]))
+        row, row_owner = to_device(np.stack([rows, owners[rows]]), like.device)
+        column, key, key_owner = to_device(np.stack([columns, keys, owners[keys]]), like.device)[:, :, None]
+        visible = sees_there[row_owner].gather(2, key_owner.expand(-1, row.shape[1], -1))
+        visible &= column <= row[:, :, None]
+        bands.append(Band(key.flatten(), torch.where(visible, 0, hidden)[:, None]))
     return bands
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from os.path import commonprefix
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,29 +60,26 @@ def share_prefixes(prompts: Sequence[Tokens]) -> list[Segment]:
     while pending:
         parent, below = pending.pop()
         by_next_token: dict[int, list[Tokens]] = {}
+        start = parent.end
         for prompt in below:
-            if len(prompt) == parent.end:
+            if len(prompt) == start:
                 leaves[prompt] = parent
             else:
-                by_next_token.setdefault(prompt[parent.end], []).append(prompt)
+                by_next_token.setdefault(prompt[start], []).append(prompt)
         for branch in by_next_token.values():
-            shared = _common_run(branch, parent.end)
+            shared = _common_run(branch, start)
             if parent is root:
                 child = Segment(shared, is_common=len(branch) > 1)
             else:
-                child = Segment(shared, parent.path, parent.end, is_common=len(branch) >= _MANY)
+                child = Segment(shared, parent.path, start, is_common=len(branch) >= _MANY)
             pending.append((child, branch))
     return [leaves[prompt] for prompt in prompts]
 
 
 def _common_run(prompts: Sequence[Tokens], start: int) -> Tokens:
     """The tokens from `start` on that sorted prompts all share. The first and the last bound the rest."""
-    first = prompts[0]
-    last = prompts[-1]
-    end = start
-    while end < len(first) and first[end] == last[end]:
-        end += 1
-    return first[start:end]
+    first = prompts[0][start:]
+    return first if len(prompts) == 1 else tuple(commonprefix([first, prompts[-1][start:]]))
 
 
 @dataclass(frozen=True)
