@@ -78,6 +78,8 @@ def test_spellings_are_summed():
         top(("C", math.log(0.1)), (" C", math.log(0.3)), ("S", math.log(0.2)), ("Cat", -1)), "CS"
     )
     assert found == pytest.approx([0.4, 0.2, 0])
+    words = top(("Yes", math.log(0.5)), (" yes", math.log(0.1)), ("NO", math.log(0.3)))
+    assert read_top(words, ["yes", "no"]) == pytest.approx([0.6, 0.3, 0])
 
 
 @pytest.mark.parametrize("absent", [[], [("S", -9999)], [("S", -3.4e38)], [("S", None)]])

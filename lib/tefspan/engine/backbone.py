@@ -319,15 +319,20 @@ def does_not_fit(name: str, when: str, in_4bit: bool) -> DoesNotFit:
 
 
 @torch.no_grad()
-def announce(job: str, backbone: Backbone, tokens: float) -> None:
+def seconds_for(backbone: Backbone, tokens: float) -> float:
     """Time one pass, and scale it to `tokens`."""
     length = min(backbone.pack_size // 2, backbone.max_length)
     read_before = backbone.tokens_read
     started = time.perf_counter()
     states = next(backbone.read([[Segment((11,) * length)]]))
     states[0].sum().item()  # reading a value waits for a GPU
-    minutes = (time.perf_counter() - started) * tokens / length / 60
+    seconds = time.perf_counter() - started
     backbone.tokens_read = read_before
+    return seconds * tokens / length
+
+
+def announce(job: str, backbone: Backbone, tokens: float) -> None:
+    minutes = seconds_for(backbone, tokens) / 60
     span = f"about {minutes / 60:.1f} hours" if minutes > 90 else f"about {minutes:.0f} minutes"
     LOG.info(
         f"{job} with {backbone.name} ({backbone.device.type}, {backbone.identity['precision']}): "

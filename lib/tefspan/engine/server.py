@@ -265,6 +265,7 @@ def read_top(top: Sequence[Mapping[str, Any]], answers: Sequence[str]) -> list[f
     """
     listed = []
     shares = dict.fromkeys(answers, 0.0)
+    words = {answer.casefold(): answer for answer in answers if len(answer) > 1}  # a letter keeps its case
     for entry in top:
         logprob = entry.get("logprob")
         if not isinstance(logprob, int | float) or not logprob > _SENTINEL:
@@ -272,6 +273,7 @@ def read_top(top: Sequence[Mapping[str, Any]], answers: Sequence[str]) -> list[f
         probability = math.exp(max(min(logprob, 0), -700))
         listed.append(probability)
         token = str(entry.get("token")).strip()
+        token = words.get(token.casefold(), token)
         if token in shares:
             shares[token] += probability
     # A 0 among placeholders is the mark of greedy decoding, and says nothing of how sure the model was.
