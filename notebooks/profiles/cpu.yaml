@@ -10,7 +10,24 @@ tuned:
   epochs: &epochs 1  # 2, if one leaves CONDIFF under the trivial baseline
 
 tef/fusion:
-  # The runs that the claims rest on. A part is about half an hour of judging on one core.
+  # At the paper's size. A part is a quarter to half an hour of judging on one core.
+  - &mind_8b
+    dataset: mind_en_sample
+    model: ibm-granite/granite-3.3-8b-instruct
+    revision: 51dd4bc2ade4059a6bd87649d68aa11e4fb2529b
+    precision: int8
+    style: authors
+    limit: 0
+    part_size: 61
+    part: [1, 2, 3, 4, 5, 6]
+  - {<<: *mind_8b, dataset: mind_zh_sample, part_size: 49}
+  - {<<: *mind_8b, style: [original, authors_minimal, authors_verbose]}
+  - <<: *mind_8b
+    dataset: speeches_test
+    limit: 400
+    part_size: 20
+    part: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
+  # Smaller models, with our own prompts.
   - &reviews
     dataset: imdb_test
     model: HuggingFaceTB/SmolLM2-1.7B-Instruct
@@ -33,7 +50,6 @@ tef/fusion:
     part_size: 34
     part: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
   - {<<: *larger, dataset: mind_en_sample, any_word: false, limit: 0, part_size: 91, part: [1, 2, 3, 4]}
-  # Smaller runs, which the chapters draw and no verdict uses.
   - &granite {dataset: imdb_test, model: ibm-granite/granite-4.0-350m, limit: 400, precision: ""}
   - {<<: *granite, limit: 100, style: verbose}
   - {<<: *granite, limit: 100, style: minimal}

@@ -3,20 +3,16 @@
 # The Llama models are gated: accept their terms and run `hf auth login` first.
 # A list stands for a run with each of its values.
 tef/fusion:
-  - &mind {dataset: mind_en, model: Qwen/Qwen2.5-7B-Instruct, limit: 0, precision: ""}
-  - {<<: *mind, dataset: mind_zh}
-  - {<<: *mind, style: verbose}
-  - {<<: *mind, style: minimal}
-  - {<<: *mind, dataset: mind_zh, style: verbose}
-  - {<<: *mind, dataset: mind_zh, style: minimal}
-  - {<<: *mind, model: meta-llama/Meta-Llama-3-8B-Instruct}
-  - {<<: *mind, model: meta-llama/Meta-Llama-3-8B-Instruct, dataset: mind_zh}
-  - {<<: *mind, model: Qwen/Qwen3-14B}
-  - {<<: *mind, model: Qwen/Qwen3-14B, dataset: mind_zh}
-  - {<<: *mind, dataset: imdb_test}
-  - {<<: *mind, dataset: vast_test}
+  - &asked
+    dataset: [mind_en, mind_zh]
+    model: [Qwen/Qwen2.5-7B-Instruct, meta-llama/Meta-Llama-3-8B-Instruct, Qwen/Qwen3-14B]
+    style: authors
+    limit: 0
+    precision: ""
+  - {<<: *asked, model: Qwen/Qwen2.5-7B-Instruct, style: [authors_verbose, authors_minimal]}
+  - {<<: *asked, model: Qwen/Qwen2.5-7B-Instruct, dataset: [imdb_test, vast_test]}
 tef/construction:
-  - {<<: *mind, limit: 500, new_posts: 100, edits: 50, max_tokens: 200, gwsd: true}
+  - {<<: &mind {dataset: mind_en, model: Qwen/Qwen2.5-7B-Instruct, precision: ""}, limit: 500, new_posts: 100, edits: 50, max_tokens: 200, gwsd: true}
 tef/mind:
   - {<<: *mind, limit: 500}
 tef/corrections:

@@ -28,7 +28,7 @@ def in_the_book(root, monkeypatch):
     ],
 )
 def test_a_tef_run_has_its_size(dataset, model, style, pairs):
-    run = {(run.dataset, run.model): run for run in tef_runs.read_runs(style=style)}[dataset, model]
+    run = {(run.dataset, run.model): run for run in tef_runs.read_runs(styles=[style])}[dataset, model]
     assert len(run.items) == pairs and "direct" in run.rules
     assert run.record["parameters"]["revision"] and run.record["parameters"]["splitter"] == "paper"
     assert min(run.record["summary"]["label_mass"].values()) >= LITTLE_MASS

@@ -5,8 +5,10 @@ import re
 import pytest
 from tefspan.book import costs, records, site
 from tefspan.book.architectures import ARCHITECTURES
+from tefspan.book.claims import runs_by_claim
 from tefspan.book.copies import copy_book
-from tefspan.book.profiles import read_runs, runs_by_claim, side_of
+from tefspan.book.profiles import read_runs
+from tefspan.book.ruspan_runs import side_of
 from tefspan.cli import main
 from tefspan.engine.loading import GPU_PACK
 
@@ -63,7 +65,7 @@ def test_the_gpu_plan_is_short_and_gives_each_of_the_papers_claims_a_cost(plan):
     assert "--load-in-4bit" in on_t4["T1"][1] and "--load-in-4bit" not in on_a100["T1"][1]
 
 
-@pytest.mark.parametrize(("claim", "count"), [("T1", 1), ("T5", 2), ("R6", 6)])
+@pytest.mark.parametrize(("claim", "count"), [("T1", 1), ("T5", 2), ("R6", 2)])
 def test_the_flags_that_the_plan_prints_run_just_that_claim(plan, monkeypatch, claim, count):
     started = []
     monkeypatch.setattr(site, "_run_and_publish", lambda root, runs, refreshes: started.extend(runs) or 0)
@@ -73,8 +75,11 @@ def test_the_flags_that_the_plan_prints_run_just_that_claim(plan, monkeypatch, c
 
 
 def test_a_claim_takes_the_runs_that_it_compares(root):
-    claims = runs_by_claim(root, "gpu", read_runs(root, "gpu"))
-    assert set(map(side_of, claims["R8"])) == {"ruspan_condiff", "ruspan_condiff no_solution"}
+    claims = runs_by_claim(root, read_runs(root, "gpu"))
+    assert {side_of(run.parameters) for run in claims["R8"]} == {
+        "ruspan_condiff",
+        "ruspan_condiff no_solution",
+    }
     assert all(run.given.get("test_on") for run in claims["R3"])
     assert not any(run.given.get("test_on") or run.dataset == "piqa" for run in claims["R1"])
 

@@ -4,8 +4,9 @@ import nbformat
 import numpy as np
 import pytest
 import tefspan
+from tefspan.book import records
 from tefspan.book.data.posts import load_posts
-from tefspan.book.tef_runs import Run, join_parts, judge_pairs, read_runs
+from tefspan.book.tef_runs import PAIRS, Run, join_parts, judge_pairs, read_runs
 from tefspan.posts.codebook import built_in
 
 
@@ -52,9 +53,9 @@ def test_parts_join_into_the_run_that_one_pass_gives(book, root, tiny):
         exec(f"{check}\n{imports}", names)
         names["load_posts"] = lambda _: load_posts("sample_film")
         exec("\n".join(rest[-3:]), names)
-        return next(run for run in read_runs() if run.dataset == "made_up")
+        return next((run for run in read_runs() if run.dataset == "made_up"), None)
 
-    assert len(recorded(part=2, part_size=3).items) == 2
+    assert recorded(part=2, part_size=3) is None
     joined = recorded(part=1, part_size=3)
     for path in book.glob("book/results/tef/made_up*"):
         path.unlink()
@@ -83,3 +84,45 @@ def test_the_roc_area_ignores_a_lean_that_ruins_accuracy():
     ]
     run = Run(record_of(items))
     assert (run.score("tef"), run.roc_area("tef")) == (50, 1)
+
+
+def write(count=4, weights="abc", **given):
+    given = {"dataset": "mind_en_sample", "model": "a/b-1B", "limit": 0, "part": 0} | given
+    items = [{"id": str(i), "dimension": "d", "gold": 0, "sentences": [[0.6, 0.4]]} for i in range(count)]
+    records.write_record("tef", given, {"name": "a/b-1B", "revision": weights}, {}, items)
+
+
+def titles():
+    return [run.title for run in read_runs() if run.model == "b-1B"]
+
+
+@pytest.mark.parametrize(("limit", "parts"), [(0, 6), (122, 2), (123, 3), (5000, 6)])
+@pytest.mark.parametrize("last_to_come", [0, -1])
+def test_a_run_is_read_only_when_it_has_every_part(book, limit, parts, last_to_come):
+    numbers = list(range(1, parts + 1))
+    numbers.append(numbers.pop(last_to_come))
+    for part in numbers:
+        assert not titles()
+        write(limit=limit, part_size=61, part=part)
+    assert len(titles()) == 1
+
+
+def test_parts_from_different_weights_make_no_run(book):
+    write(limit=8, part_size=4, part=1)
+    write(limit=8, part_size=4, part=2, weights="def")
+    assert not titles()
+
+
+def test_runs_that_differ_in_more_than_size_are_told_apart(book):
+    write(2, limit=2)
+    write()
+    assert titles() == ["b-1B on MIND's English sample, n = 4"]
+    write(any_word=True)
+    write(revision="def", weights="def")
+    assert len(set(titles())) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(set(PAIRS) - {"mind_en", "mind_zh"}))  # which check their own size
+def test_a_set_has_the_size_by_which_its_runs_are_called_whole(data, name):
+    assert len(load_posts(name)[0]) == PAIRS[name]

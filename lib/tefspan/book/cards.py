@@ -1,150 +1,85 @@
-"""Show a claim as a card: its verdict and its intervals at a glance, and every comparison a click away."""
+"""Show a claim as a card: its words, our sentence on it, and its rows."""
 
-from base64 import b64encode
 from collections.abc import Iterable
+from html import escape
 
 import numpy as np
-from IPython.display import display
 
-from tefspan.book import records, rule
-from tefspan.book.claims import Claim, Comparison, Row, judge_claims
-from tefspan.book.figures import side_name
-from tefspan.book.measures import MEASURES
-
-_COLOURS = {rule.HOLDS: "#029e73", rule.FAILS: "#d55e00", rule.INCONCLUSIVE: "#949494"}
-_CHAPTERS = {"tef": "fusion", "ruspan": "benchmarks", "tef_speed": "efficiency", "ruspan_speed": "throughput"}
-_WIDTH = 150
-_NO_ROW = (
-    "No comparison is planned for it, so it has no run to be tested on. The run that would test it is "
-    "`tefspan book --profile gpu --only both`, which we estimate at 40 hours on one CPU core."
-)
+from tefspan.book import measures, published, records
+from tefspan.book.chapter import say
+from tefspan.book.claims import NOT_RUN, Claim, Comparison, Row, with_rows
 
 
 def show_claims(*keys: str) -> None:
-    show_cards(judge_claims(*keys).values())
+    show_cards(with_rows(*keys).values())
 
 
-def show_cards(claims: Iterable[Claim]) -> None:
-    display({"text/markdown": "\n\n".join(map(card, claims))}, raw=True)
+def show_cards(claims: Iterable[Claim], folded: bool = False) -> None:
+    say("\n\n".join(card(claim, folded) for claim in claims))
 
 
-def card(claim: Claim) -> str:
+def card(claim: Claim, folded: bool = False) -> str:
     """Markdown, with HTML that both the site and JupyterLab render."""
-    verdict = f'<b class="verdict {claim.verdict.replace(" ", "-")}">{claim.verdict}</b>'
-    count = f"<small>({len(claim.tested)} of {len(claim.comparisons)} tested)</small>"
-    if claim.is_provisional:
-        count += "<small>provisional</small>"
-    if not claim.comparisons:
-        count = ""
-    summary = (
-        f"<span><b>{claim.key}</b> {claim.words}:</span> <span>{verdict} {count}</span> {_picture(claim)}"
-    )
-    details = [*_table(claim.tested), "", *_reasons(claim)]
-    source = f"It is the subject of [this chapter](../{claim.chapter}.ipynb)."
-    if any(comparison.row["analogue"] == "yes" for comparison in claim.comparisons):
-        source += " Our test is an analogue: its model or its data are not the paper's."
-    return "\n".join(
-        [
-            '<details class="claim">',
-            f"<summary>{summary}</summary>",
-            "",
-            *details,
-            "",
-            source,
-            "",
-            "</details>",
-        ]
-    )
+    parts = [f"**{claim.key}. [{claim.words}](../{claim.chapter}.ipynb).** {claim.sentence}"]
+    if claim.counts != claim.written_from:
+        parts.append("*The rows have changed since that sentence was written, so go by the rows.*")
+    if claim.rows:
+        parts.append(
+            f'<details class="claim"{"" if folded else " open"}><summary>Rows ({claim.counts})</summary>'
+        )
+        parts += [_table(comparison, claim) for comparison in claim.comparisons]
+        parts.append("</details>")
+    if any(row.result == NOT_RUN for row in claim.rows):
+        parts.append(f"To make the missing runs: `tefspan book --profile cpu --claim {claim.key}`")
+    elif not claim.rows:
+        parts.append(f"It has no run. On a GPU: `tefspan book --profile gpu --claim {claim.key}`")
+    return "\n\n".join(parts)
 
 
-def what_is_compared(row: Row) -> str:
-    first, second = side_name(row["first"]), side_name(row["second"])
-    if row["measure"] == "speed":
-        return f"Speed of “{first}”, times that of “{second}”"
-    measure = MEASURES[row["measure"]]
-    if not second:
-        return f"{first}: {measure.name}"
-    return f"{first}, against {second}: {'fall' if measure.is_error else 'lead'} in {measure.name}"
+def _caption(comparison: Comparison) -> str:
+    """What the figures of a table are, and where the claim says that they lie."""
+    expected = f"The claim puts it above {comparison.above:g}"
+    expected += f" and below {comparison.below:g}." if np.isfinite(comparison.below) else "."
+    if comparison.measure == "speed":
+        return f"How many times as fast the first is, with the range over the rounds. {expected}"
+    measure = measures.MEASURES[comparison.measure]
+    quantity = f"The {'fall' if measure.is_error else 'lead'} in {measure.name}"
+    if not comparison.rivals:
+        quantity = measure.name.capitalize()
+    caption = f"{quantity}, in points, with its 95% interval. {expected}"
+    if comparison.paper is None:
+        model = published.TEF_MODEL if comparison.kind == "tef" else published.RUSPAN_MODEL
+        caption += f" The paper's figure is for {records.short_name(model)}."
+    if comparison.measure == "macro_f1":
+        caption += (
+            f" Two runs of one model can differ by {published.noise():.1f} points, which we call the noise."
+        )
+    return caption
 
 
-def run_of(row: Row) -> str:
-    words = f"{records.short_name(row['model'])} on {records.data_name(row['dataset'])}"
-    if row["style"] not in ("", "original"):
-        words += f", {row['style']} prompt"
-    return words
-
-
-def _size(row: Row) -> str:
-    if row["measure"] == "speed":
-        return f"range of {row['n']} rounds"
-    parts = [row["part"], f"n = {row['n']}", row["seeds"] and f"{row['seeds']} seeds"]
-    return ", ".join(filter(None, parts))
-
-
-def _lines(row: Row) -> list[float]:
-    """The finite ends of the range that the claim predicts."""
-    return [end for end in rule.predicted_range(row["expect"], float(row["margin"])) if np.isfinite(end)]
-
-
-def _table(tested: list[Comparison]) -> list[str]:
-    lines = ["| Comparison | Our run | Estimate | Predicted | Verdict |", "|---|---|---|---|---|"]
-    for comparison in tested:
-        row, finding = comparison.row, comparison.finding
-        run = "; ".join(filter(None, [run_of(row), _size(row), comparison.caution]))
-        ends = [f"{end + 0:g}" for end in _lines(row)]
-        predicted = " to ".join(ends) if len(ends) == 2 else f"above {ends[0]}"
+def _table(comparison: Comparison, claim: Claim) -> str:
+    rows = [row for row in claim.rows if row.comparison is comparison]
+    if not rows:
+        return ""
+    ends = [comparison.above] + [end for row in rows if row.lead for end in (row.lead.low, row.lead.high)]
+    scale = [end for end in ends if np.isfinite(end)]
+    lines = [f"<p>{_caption(comparison)}</p>", '<table class="rows">']
+    for row in rows:
+        ours = f'<b class="{row.result.split()[-1]}">{row.result}</b> {row.lead or ""}{_bar(row, scale)}'
+        run = ", ".join(filter(None, [records.run_name(row.parameters), row.test]))
+        details = "; ".join(filter(None, [row.sides, *row.notes]))
+        paper = f"Paper: {row.paper}" if row.paper else ""
         lines.append(
-            f"| {what_is_compared(row)} | {run} | {finding.estimate} | {predicted} | {finding.verdict} |"
+            f"<tr><td>{ours}</td><td>{escape(run)}<br><small>{escape(details)}</small></td><td>{paper}</td></tr>"
         )
-    return lines if tested else []
+    return "\n".join([*lines, "</table>"])
 
 
-def _reasons(claim: Claim) -> list[str]:
-    """For what is not tested: the gate, the run that would test it, and that run's cost."""
-    stopped: dict[tuple[str, str], list[Row]] = {}
-    for comparison in claim.comparisons:
-        if gate := comparison.finding.gate:
-            stopped.setdefault((run_of(comparison.row), gate), []).append(comparison.row)
-    lines = []
-    for (run, gate), rows in stopped.items():
-        row = rows[0]
-        if gate in rule.AWAITED:
-            remedy = f"`tefspan book --profile cpu --only {_CHAPTERS[row['kind']]}`"
-            hours = row["hours"]
-        else:
-            remedy = f"the same on the paper's {row['larger_model']}"
-            hours = row["larger_hours"]
-        lines.append(
-            f"- **Not tested** on {run} ({len(rows)} of the comparisons): {gate}. The run that would test it "
-            f"is {remedy}. We estimate what one such comparison needs at {hours} hours on one CPU core."
-        )
-    return lines if claim.comparisons else [_NO_ROW]
-
-
-def _picture(claim: Claim) -> str:
-    """Each tested comparison's interval as a bar, and the line that it has to clear, on one scale."""
-    tested = [
-        (c.finding.estimate, c.finding.verdict, _lines(c.row)) for c in claim.tested if c.finding.estimate
-    ]
-    if not tested:
-        return '<i class="no-bars"></i>'
-    ends = []
-    for estimate, _, lines in tested:
-        ends += [estimate.low, estimate.high, *lines]
-
-    def x(value: float) -> int:
-        return round(np.interp(value, [min(ends), max(ends) + 1e-9], [5, _WIDTH - 5]))
-
-    step = max(5, 20 // len(tested))
-    shapes = ""
-    for place, (estimate, verdict, lines) in enumerate(tested):
-        top, middle, colour = place * step, (place + 0.5) * step, _COLOURS[verdict]
-        for line in lines:
-            shapes += f'<path d="M{x(line)} {top}v{step}" stroke="#777"/>'
-        shapes += (
-            f'<path d="M{x(estimate.low)} {middle}H{x(estimate.high)}" stroke="{colour}" stroke-width="2"/>'
-        )
-        shapes += f'<circle cx="{x(estimate.value)}" cy="{middle}" r="2.5" fill="{colour}"/>'
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{step * len(tested)}">{shapes}</svg>'
-    alt = "; ".join(str(estimate) for estimate, _, _ in tested)
-    return f'<img alt="{alt}" src="data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}">'
+def _bar(row: Row, scale: list[float]) -> str:
+    """The interval, and the line that it has to clear. book.css draws them in the page's own colours."""
+    if row.lead is None:
+        return ""
+    places = [row.lead.low, row.lead.high, row.comparison.above]
+    low, high, line = np.interp(places, [min(scale), max(scale) + 1e-9], [0, 100])
+    style = f"--low:{low:.0f}%;--high:{high:.0f}%;--line:{line:.0f}%"
+    return f'<span class="bar {row.result.split()[-1]}" style="{style}"></span>'

@@ -1,49 +1,61 @@
-"""The claims, and their verdicts: each row of book/comparisons.csv, put to the records under the one rule."""
+"""The claims of book/claims.yaml, each with a row for every run that bears on it."""
 
-import csv
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from tefspan.book import measures, records, rule, ruspan_runs, tef_runs
-from tefspan.book.measures import Outcomes
-from tefspan.book.rule import MISSING, NOT_TESTED, TOO_SMALL, Finding
+import numpy as np
+import pandas as pd
+import yaml
+
+from tefspan.book import measures, profiles, published, records, ruspan_runs, tef_runs
+from tefspan.book.data.tasks import TASKS
+from tefspan.book.figures import side_name
 from tefspan.errors import unknown
+from tefspan.statistics import Estimate
 
-# Each claim's words and its chapter. T is for TEF's paper, R for RUSPAN's, and A for our additions.
-CLAIMS = {
-    "T1": ("TEF beats asking once, and both votes", "tef/results"),
-    "T2": ("TEF never trails by much on any of MIND's dimensions", "tef/results"),
-    "T3": ("Either half of TEF still beats Soft Vote", "tef/ablations"),
-    "T4": ("TEF's confidence is the best calibrated", "tef/calibration"),
-    "T5": ("TEF stays best under other prompts", "tef/robustness"),
-    "T6": ("Judging sentences costs about three times as much as asking once", "tef/efficiency"),
-    "R1": ("RUSPAN is as good as a classifier, and as retrieval", "ruspan/benchmarks"),
-    "R2": ("RUSPAN beats trained generation, and answer-rubric alignment", "ruspan/benchmarks"),
-    "R3": ("RIM carries over better to a changed scale", "ruspan/transfer"),
-    "R4": ("RUSPAN is faster than retrieval and generation", "ruspan/throughput"),
-    "R5": ("Middle levels are hardest, and RUSPAN is as good as any on them", "ruspan/levels"),
-    "R6": ("Rubric text does not help a classifier", "ruspan/rubrics"),
-    "R7": ("Level names do as well as detailed rubrics", "ruspan/rubrics"),
-    "R8": ("The sample solution can be left out", "ruspan/rubrics"),
-    "R9": ("On another task RUSPAN loses at most a point, and gains on an unseen target", "ruspan/tasks"),
-    "A1": ("Reading the instruction once makes TEF faster", "tef/efficiency"),
-    "A2": ("Removing the model's lean makes TEF more accurate", "tef/results"),
-    "A3": ("A fit to labelled posts improves TEF's confidence", "tef/calibration"),
-    "A4": ("Putting the rubrics first makes scoring faster", "ruspan/throughput"),
-    "A5": ("Putting the rubrics first makes scoring more accurate", "ruspan/throughput"),
-    "A6": ("A fitted temperature improves a scorer's confidence", "ruspan/levels"),
-    "A7": ("A scorer trained on sentences judges them better than a prompt does", "apply/both"),
-}
-Row = dict[str, str]
-"""One line of book/comparisons.csv."""
+SUPPORTS, CONTRADICTS, UNCLEAR, NOT_RUN = RESULTS = ("supports", "contradicts", "is unclear", "is not run")
 
 
 @dataclass(frozen=True)
 class Comparison:
-    row: Row
-    finding: Finding
-    caution: str = ""
+    """What a claim sets against what. The head of book/claims.yaml explains the fields."""
+
+    kind: str
+    methods: list[str]
+    rivals: list[str] = field(default_factory=list)
+    measure: str = "accuracy"
+    above: float = 0
+    below: float = np.inf
+    where: dict[str, str] = field(default_factory=dict)
+    table: str = "mono"
+    split: str = ".*"
+    by_dimension: bool = False
+    paper: str | None = None
+
+    def admits(self, parameters: Mapping[str, Any]) -> bool:
+        return all(re.fullmatch(pattern, str(parameters.get(name))) for name, pattern in self.where.items())
+
+
+@dataclass(frozen=True)
+class Row:
+    """One run's word on one comparison. Without a `lead`, the run is planned and has no record."""
+
+    comparison: Comparison
+    parameters: Mapping[str, Any]
+    lead: Estimate | None = None
+    sides: str = ""
+    test: str = ""
+    paper: str = ""
+    notes: Sequence[str] = ()
+
+    @property
+    def result(self) -> str:
+        return result_of(self.lead, self.comparison.above, self.comparison.below)
 
 
 @dataclass(frozen=True)
@@ -51,148 +63,214 @@ class Claim:
     key: str
     words: str
     chapter: str
+    sentence: str
+    written_from: str  # the counts that its rows had when the sentence was written
     comparisons: list[Comparison]
+    rows: Sequence[Row] = ()
 
     @property
-    def tested(self) -> list[Comparison]:
-        return [comparison for comparison in self.comparisons if comparison.finding.verdict != NOT_TESTED]
-
-    @property
-    def verdict(self) -> str:
-        return rule.overall([comparison.finding.verdict for comparison in self.comparisons])
-
-    @property
-    def is_provisional(self) -> bool:
-        """It has a verdict, which a planned run that is not yet recorded may change."""
-        awaits_a_run = any(comparison.finding.gate in rule.AWAITED for comparison in self.comparisons)
-        return bool(self.tested) and awaits_a_run
+    def counts(self) -> str:
+        counted = Counter(row.result for row in self.rows)
+        parts = [f"{result}: {counted[result]}" for result in RESULTS if counted[result]]
+        return "; ".join(parts) or "no rows"
 
 
-def read_comparisons() -> list[Row]:
-    with (records.book_root() / "book" / "comparisons.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+def result_of(lead: Estimate | None, above: float = 0, below: float = np.inf) -> str:
+    """The claim is that the lead lies between `above` and `below`."""
+    if lead is None:
+        return NOT_RUN
+    if above < lead.low and lead.high < below:
+        return SUPPORTS
+    if lead.high < above or below < lead.low:
+        return CONTRADICTS
+    return UNCLEAR
 
 
-def judge_claims(*keys: str) -> dict[str, Claim]:
-    """The named claims, or all of them."""
-    evidence = _Evidence()
-    rows = read_comparisons()
+def read_claims(root: Path) -> dict[str, Claim]:
+    """Every claim, without its rows."""
     claims = {}
-    for key in keys or CLAIMS:
-        if key not in CLAIMS:
-            raise unknown("claim", key, CLAIMS)
-        comparisons = [evidence.weigh(row) for row in rows if row["claim"] == key]
-        claims[key] = Claim(key, *CLAIMS[key], comparisons)
+    for key, entry in yaml.safe_load((root / "book" / "claims.yaml").read_text(encoding="utf-8")).items():
+        comparisons = [Comparison(**given) for given in entry.pop("comparisons")]
+        claims[key] = Claim(key, comparisons=comparisons, **entry)
     return claims
 
 
+def with_rows(*keys: str) -> dict[str, Claim]:
+    """The named claims, or all of them, each with its rows: the largest model first."""
+    claims = read_claims(records.book_root())
+    evidence = _Evidence()
+    found = {}
+    for key in keys or claims:
+        if key not in claims:
+            raise unknown("claim", key, claims)
+        rows = [row for comparison in claims[key].comparisons for row in evidence.rows(comparison)]
+        rows.sort(key=lambda row: -records.model_size(row.parameters["model"]))
+        found[key] = replace(claims[key], rows=rows)
+    return found
+
+
+def runs_by_claim(root: Path, runs: list[profiles.Run]) -> dict[str, list[profiles.Run]]:
+    """For each claim, those of a profile's `runs` that would give it a row."""
+    needed = {}
+    for key, claim in read_claims(root).items():
+        sides = {str(run) for comparison in claim.comparisons for run in _runs_for(comparison, runs)}
+        needed[key] = [run for run in runs if str(run) in sides]
+    return needed
+
+
+def _runs_for(comparison: Comparison, runs: list[profiles.Run]) -> list[profiles.Run]:
+    runs = [run for run in runs if records.KINDS.get(run.chapter) == comparison.kind]
+    runs = [run for run in runs if comparison.admits(run.parameters)]
+    if comparison.kind != "ruspan":
+        return runs
+    # Each side of a trained comparison is a run of its own, and one side alone gives no row.
+    named = {side.removesuffix(" tempered") for side in comparison.methods + comparison.rivals}
+    settings: dict[str, dict[str, list[profiles.Run]]] = {}
+    for run in runs:
+        side = ruspan_runs.side_of(run.parameters)
+        if side in named and _table_of(run.parameters) == comparison.table:
+            settings.setdefault(records.run_name(run.parameters), {}).setdefault(side, []).append(run)
+    whole = [sides for sides in settings.values() if _has_both_sides(comparison, sides)]
+    return [run for sides in whole for seeds in sides.values() for run in seeds]
+
+
+def _has_both_sides(comparison: Comparison, sides: Mapping[str, Any]) -> bool:
+    def has_one(named: list[str]) -> bool:
+        return any(side.removesuffix(" tempered") in sides for side in named)
+
+    return has_one(comparison.methods) and (has_one(comparison.rivals) or not comparison.rivals)
+
+
+def _table_of(parameters: Mapping[str, Any], test: str = "") -> str:
+    """Which of the RUSPAN paper's tables a run belongs with, or one `test` of it such as `beetle UQ`."""
+    if parameters["dataset"] in TASKS:
+        return "other_tasks"
+    tested_on = test.split()[:1] or (parameters.get("test_on") or parameters["dataset"]).split("+")
+    return "mono" if set(tested_on) <= set(parameters["dataset"].split("+")) else "transfer"
+
+
 class _Evidence:
-    """The records, each kind read when a row first needs it."""
-
-    def __init__(self) -> None:
-        self._runs: dict[tuple[str, ...], tef_runs.Run | str] = {}
+    """The records and the cpu profile, each read when a comparison first needs it."""
 
     @cached_property
-    def tef(self) -> list[records.Record]:
-        return tef_runs.read_joined()
+    def tef(self) -> list[tef_runs.Run]:
+        return tef_runs.read_runs(styles=None)
 
     @cached_property
-    def ruspan(self) -> dict[str, dict[str, ruspan_runs.Run]]:
-        return ruspan_runs.read_runs()
+    def ruspan(self) -> list[dict[str, ruspan_runs.Run]]:
+        return list(ruspan_runs.read_runs().values())
 
-    def weigh(self, row: Row) -> Comparison:
-        if row["kind"] == "tef":
-            key = tuple(row[column] for column in ("dataset", "part", "model", "style", "n"))
-            if key not in self._runs:  # many rows share a run, and fusing it takes a while
-                self._runs[key] = _planned_run(row, self.tef)
-            return _on_posts(row, self._runs[key])
-        if row["kind"] == "ruspan":
-            setting = f"{records.short_name(row['model'])} on {records.data_name(row['dataset'])}"
-            return _on_answers(row, self.ruspan.get(setting, {}))
-        return _on_speed(row, records.read_records(row["kind"]))
+    @cached_property
+    def planned(self) -> list[profiles.Run]:
+        return profiles.read_runs(records.book_root(), "cpu")
 
+    def rows(self, comparison: Comparison) -> list[Row]:
+        if comparison.kind == "tef":
+            rows = [row for run in self.tef for row in _on_posts(comparison, run)]
+            done = [row.parameters for row in rows]
+        elif comparison.kind == "ruspan":
+            rows = [row for sides in self.ruspan for row in _on_answers(comparison, sides)]
+            done = [row.parameters for row in rows]
+        else:
+            races = records.read_records(comparison.kind)
+            rows = [row for race in races for row in _timed(comparison, race)]
+            done = [race["parameters"] for race in races]  # a race need not have had these contenders
 
-def _stopped(row: Row, gate: str) -> Comparison:
-    return Comparison(row, Finding(NOT_TESTED, gate=gate))
-
-
-def _is_for(row: Row, record: records.Record) -> bool:
-    given = record["parameters"]
-    return given["dataset"] == row["dataset"] and Path(given["model"]).name == row["model"]
-
-
-def _compare(row: Row, first: Outcomes, second: Outcomes | None) -> Finding:
-    """The row's comparison, with the interval over what the row says to resample."""
-    sides = []
-    for side in (first, second):
-        sides.append(None if side is None else side.assign(cluster=_clusters(row["resample"], side)))
-    trained = row["kind"] == "ruspan"
-    return rule.compare(row["measure"], sides[0], sides[1], row["expect"], float(row["margin"]), trained)
+        missing = {_name_and_size(run.parameters): run for run in _runs_for(comparison, self.planned)}
+        for parameters in done:
+            missing.pop(_name_and_size(parameters), None)
+        return rows + [Row(comparison, run.parameters) for run in missing.values()]
 
 
-def _clusters(resample: str, outcomes: Outcomes) -> list[str]:
-    if resample == "questions":
-        return list(outcomes.question)
-    return list(outcomes.id.str[:3] if resample == "bills" else outcomes.id)
+def _name_and_size(parameters: Mapping[str, Any]) -> tuple[str, int]:
+    return records.run_name(parameters), parameters.get("limit", 0)
 
 
-def _planned_run(row: Row, runs: list[records.Record]) -> tef_runs.Run | str:
-    """The row's run, cut to its part and size; or the gate that stops it."""
-    candidates = []
-    for record in filter(lambda record: _is_for(row, record), runs):
-        given = record["parameters"]
-        if given["style"] == row["style"] and given["splitter"] == "paper":
-            candidates.append(record)
-    if not candidates:
-        return MISSING
-    record = max(candidates, key=lambda record: (record["parameters"]["direct"], len(record["items"])))
-    items = [item for item in record["items"] if row["part"] in ("", item["dimension"])]
-    # Every row's run includes Direct. One without it would let a claim hold against its weaker rivals alone.
-    if len(items) < int(row["n"]) or not record["parameters"]["direct"]:
-        return TOO_SMALL
-    return tef_runs.Run(record, items=items[: int(row["n"])])
+def _compared(comparison: Comparison, given: Mapping[str, Any], sides: Mapping[str, pd.DataFrame]) -> Row:
+    """The weakest of the claim's methods against the strongest of its rivals."""
+    measure = comparison.measure
+    sign = -1 if measures.MEASURES[measure].is_error else 1
+    ranked = sorted(sides, key=lambda side: sign * measures.estimate(measure, sides[side]).value)
+    method = next(side for side in ranked if side in comparison.methods)
+    chosen = [method, *[side for side in ranked if side in comparison.rivals][-1:]]
+    lead = measures.estimate(measure, *[sides[side] for side in chosen][::sign])
+
+    skill = "macro_f1" if comparison.kind == "ruspan" else "accuracy"  # as in each paper
+    guessing = [side for side in chosen if measures.lead_over_trivial(skill, sides[side]).low <= 0]
+    notes = [f"{side_name(side)} does not clearly beat guessing" for side in guessing]
+    if len(guessing) == 2:
+        notes = ["neither clearly beats guessing"]
+    if absent := [side_name(side) for side in comparison.rivals if side not in sides]:
+        notes.append(f"not run: {' and '.join(absent)}")
+    return Row(comparison, given, lead, " against ".join(map(side_name, chosen)), notes=notes)
 
 
-def _on_posts(row: Row, run: tef_runs.Run | str) -> Comparison:
-    if isinstance(run, str):
-        return _stopped(row, run)
-    return Comparison(row, _compare(row, _fused(run, row["first"]), _fused(run, row["second"])), run.caution)
+def published_lead(comparison: Comparison, scores: pd.Series) -> float:
+    """The same comparison among a paper's scores for each method. NaN if the paper lacks one side."""
+    return scores.filter(comparison.methods).min() - scores.filter(comparison.rivals).max()
 
 
-def _fused(run: tef_runs.Run, side: str) -> Outcomes:
-    fusion_rule, _, correction = side.partition(" ")
-    if correction == "labels":
-        return run.fitted_outcomes(fusion_rule)
-    return (run.corrected(correction) if correction else run).outcomes(fusion_rule)
+def _on_posts(comparison: Comparison, run: tef_runs.Run) -> Iterator[Row]:
+    if not comparison.admits(run.record["parameters"]):
+        return
+    parts = run.by_dimension() if comparison.by_dimension else {"": run}
+    for dimension, part in parts.items():
+        sides = {side: part.outcomes(side) for side in comparison.methods + comparison.rivals}
+        row = _compared(comparison, run.record["parameters"], sides)
+        paper = comparison.paper
+        if paper is None:
+            scores = published.tef_scores(comparison.measure, run.mind_language, dimension)
+            paper = f"{published_lead(comparison, scores):+.1f}" + ("" if run.mind_language else " on MIND")
+        test = ", ".join(filter(None, [run.variant, dimension, f"n = {len(part.items)}"]))
+        yield replace(row, test=test, paper=paper, notes=list(filter(None, [*row.notes, run.caution])))
 
 
-def _on_answers(row: Row, runs: dict[str, ruspan_runs.Run]) -> Comparison:
-    sides = []
-    for side in filter(None, (row["first"], row["second"])):
-        run = runs.get(side.removesuffix(" tempered"))
-        if run is None or row["part"] not in run.splits:
-            return _stopped(row, MISSING)
-        sides.append(run.outcomes(row["part"], calibrated=side.endswith(" tempered")))
-    seeds = set(sides[0].seed) & set(sides[-1].seed)
-    answers = min(side.groupby("seed").size().min() for side in sides)
-    if len(seeds) < int(row["seeds"]) or answers < int(row["n"]):
-        return _stopped(row, TOO_SMALL)
-    first, second = measures.on_common_seeds(sides[0], sides[-1])
-    return Comparison(row, _compare(row, first, second if row["second"] else None))
+def _on_answers(comparison: Comparison, runs: Mapping[str, ruspan_runs.Run]) -> Iterator[Row]:
+    if not _has_both_sides(comparison, runs):
+        return
+    named = {side: side.removesuffix(" tempered") for side in comparison.methods + comparison.rivals}
+    ours = {side: runs[name] for side, name in named.items() if name in runs}
+    first = next(iter(ours.values()))
+    for split in first.splits:
+        test = split if " " in split else f"{first.dataset} {split}"
+        is_wanted = _table_of(first.parameters, test) == comparison.table and re.match(comparison.split, test)
+        if not is_wanted or any(split not in run.splits for run in ours.values()):
+            continue
+        sides = {side: run.outcomes(split, calibrated=side != named[side]) for side, run in ours.items()}
+        row = _compared(comparison, first.parameters, sides)
+        dataset, part = test.split(" ", 1)
+        part = part if dataset == first.dataset else f"{records.data_name(dataset)} {part}"
+        words = f"{part}, n = {next(iter(sides.values())).id.nunique():,}"
+        notes = [*row.notes, *_on_seeds(row, min(side.seed.nunique() for side in sides.values()))]
+        paper = _in_ruspan_paper(comparison, test) if comparison.paper is None else comparison.paper
+        yield replace(row, test=words, paper=paper, notes=notes)
 
 
-def _on_speed(row: Row, races: list[records.Record]) -> Comparison:
-    from tefspan.book.timing import speed_up  # it loads PyTorch, which no other row needs
+def _on_seeds(row: Row, seeds: int) -> list[str]:
+    if seeds >= measures.SEEDS:
+        return []
+    is_decided = row.result != UNCLEAR and row.comparison.measure == "macro_f1"
+    if row.lead and is_decided and abs(row.lead.value - row.comparison.above) < published.noise():
+        return ["its interval leaves out seeds, and another seed could undo the result"]
+    return ["its interval leaves out seeds"]
 
-    candidates = []
-    for record in filter(lambda record: _is_for(row, record), races):
-        laps = [lap for lap in record["items"] if lap.get("job", "") == row["part"]]
-        if {row["first"], row["second"]} <= {lap["contender"] for lap in laps}:
-            candidates.append((record["parameters"]["rounds"], laps))
-    if not candidates:
-        return _stopped(row, MISSING)
-    rounds, laps = max(candidates, key=lambda candidate: candidate[0])
-    if rounds < int(row["n"]):
-        return _stopped(row, TOO_SMALL)
-    ratio = speed_up(laps, row["first"], row["second"])
-    return Comparison(row, rule.decide(ratio, row["expect"], float(row["margin"])))
+
+def _in_ruspan_paper(comparison: Comparison, test: str) -> str:
+    cells = published.as_one_family(published.ruspan_cells(comparison.table)).loc[published.RUSPAN_MODEL]
+    lead = published_lead(comparison, cells.loc[test]) if test in cells.index else np.nan
+    if np.isnan(lead):
+        return "no such test"
+    return f"{lead:+.1f}" + (", within the noise" if abs(lead) < published.noise() else "")
+
+
+def _timed(comparison: Comparison, race: records.Record) -> Iterator[Row]:
+    [method] = comparison.methods
+    laps = [lap for lap in race["items"] if re.match(comparison.split, lap.get("job", ""))]
+    contenders = {lap["contender"] for lap in laps}
+    rivals = [rival for rival in comparison.rivals if {method, rival} <= contenders]
+    if rivals:
+        ratios = {rival: measures.speed_up(laps, method, rival) for rival in rivals}
+        fastest = min(rivals, key=lambda rival: ratios[rival].value)
+        sides = f"“{method}” against “{fastest}”"
+        test = f"{race['parameters']['rounds']} rounds, {records.machine(race)}"
+        yield Row(comparison, race["parameters"], ratios[fastest], sides, test, comparison.paper or "")

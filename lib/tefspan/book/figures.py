@@ -172,8 +172,17 @@ def draw_panels(
     unit: str,
     title: str,
     dashed: Mapping[str, float] | float | None = None,
+    ranked: bool = False,
 ) -> None:
-    """Show groups of estimates under their headings, on one scale, each with its `dashed` line."""
+    """Show groups of estimates under their headings, on one scale, each with its `dashed` line.
+
+    With `ranked`, each group has its highest first.
+    """
+    if ranked:
+        panels = {
+            heading: dict(sorted(estimates.items(), key=lambda entry: -entry[1].value))
+            for heading, estimates in panels.items()
+        }
     panels = {heading: estimates for heading, estimates in panels.items() if estimates}
     if not panels:
         show_no_run()

@@ -1,12 +1,12 @@
-"""What the book measures, and the one 95% interval that it puts on every measure but speed.
+"""What the book measures, and the one 95% interval that it puts on every measure but a speed.
 
 Each measure is a function of a small table of counts. The table without one cluster is then a subtraction,
 so a jackknife over hundreds of clusters costs no more than the measure itself.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ Outcomes: TypeAlias = pd.DataFrame
 """A row for each seed and item: seed, id, cluster, gold, predicted, confidence and the commonest label."""
 
 BINS = 10
+SEEDS = 3  # with fewer, an interval leaves out the variation between seeds
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,12 @@ class Scores:
     left_out: Array
 
     def __sub__(self, other: "Scores") -> "Scores":
+        if len(self.whole) != len(other.whole):
+            return self.over_seeds() - other.over_seeds()
         return Scores(self.whole - other.whole, self.left_out - other.left_out)
+
+    def over_seeds(self) -> "Scores":
+        return Scores(self.whole.mean(keepdims=True), self.left_out.mean(axis=1, keepdims=True))
 
     def interval(self) -> Estimate:
         """The jackknife's variance plus that over seeds, under Student's t with Satterthwaite's freedom."""
@@ -40,7 +46,7 @@ class Scores:
             return Estimate(value, -np.inf, np.inf)
         variances = [(clusters - 1) * self.left_out.mean(axis=1).var()]
         freedoms = [clusters - 1]
-        if seeds > 1:
+        if seeds >= SEEDS:
             variances.append(self.whole.var(ddof=1) / seeds)
             freedoms.append(seeds - 1)
         variance = sum(variances)
@@ -94,6 +100,10 @@ def _mean_error(errors: Array) -> Array:
     return _share(abs(errors[..., 0]).sum(axis=-1), errors[..., 1].sum(axis=-1))
 
 
+def _signed_error(errors: Array) -> Array:
+    return _share(errors[..., 0].sum(axis=-1), errors[..., 1].sum(axis=-1))
+
+
 def _confusion(outcomes: Outcomes) -> Array:
     """(rows, levels, levels), with a one at each row's gold and predicted level. Numbers keep their order."""
     labels = outcomes[["gold", "predicted"]].to_numpy(dtype=str)
@@ -138,6 +148,7 @@ MEASURES = {
         "kappa on the end levels over the middle", _confusion, _ends_over_middle, limits=(-200, 200)
     ),
     "calibration": Measure("calibration error", _binned_errors, _mean_error, is_error=True),
+    "gap": Measure("overconfidence gap", _binned_errors, _signed_error, is_error=True, limits=(-100, 100)),
     "brier": Measure("Brier score", _squared_errors, _mean_error, is_error=True),
 }
 
@@ -176,8 +187,25 @@ def estimate(measure: str, outcomes: Outcomes, minus: Outcomes | None = None) ->
         found = scores(measure, outcomes).interval()
         lowest, highest = MEASURES[measure].limits
         return Estimate(found.value, max(found.low, lowest), min(found.high, highest))
-    outcomes, minus = on_common_seeds(outcomes, minus)
+    if _items(outcomes) != _items(minus):
+        raise InputError("Two runs can be compared only on the same items.")
     return (scores(measure, outcomes) - scores(measure, minus)).interval()
+
+
+def _items(outcomes: Outcomes) -> set[tuple[str, str]]:
+    return set(zip(outcomes.id, outcomes.gold, strict=True))
+
+
+def side_of_zero(lead: Estimate) -> int:
+    """1 if its whole interval is above zero, -1 if it is below, and otherwise 0."""
+    return int(lead.low > 0) - int(lead.high < 0)
+
+
+def speed_up(laps: Sequence[Mapping[Any, Any]], ours: str, other: str) -> Estimate:
+    """How many times as fast `ours` is: the median over a race's rounds, with the lowest and the highest."""
+    seconds = pd.DataFrame(laps).pivot(index="round", columns="contender", values="seconds")
+    ratios = seconds[other] / seconds[ours]
+    return Estimate(ratios.median(), ratios.min(), ratios.max())
 
 
 def trivial_baseline(measure: str, outcomes: Outcomes) -> Scores:

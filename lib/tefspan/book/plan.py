@@ -6,9 +6,8 @@ from pathlib import Path
 
 from tefspan.book import costs
 from tefspan.book.architectures import ARCHITECTURES
-from tefspan.book.profiles import Run, side_of
+from tefspan.book.profiles import Run
 
-_SEEDS = 3  # a verdict on a trained model needs this many
 _ON_A_CARD = {"measure": "Qwen/Qwen2.5-7B-Instruct", "train": "HuggingFaceTB/SmolLM2-1.7B-Instruct"}
 
 
@@ -66,7 +65,7 @@ def print_plan(
         if members:
             _print_claim(claim, members, done, estimator)
     if others := [run for run in runs if str(run) not in claimed]:
-        print("\nThe other runs, which no verdict needs")
+        print("\nThe other runs, which no claim needs")
         print(f"    {_summary(others, done, estimator)}")
 
     print()
@@ -100,22 +99,11 @@ def _summary(runs: list[Run], done: set[str], estimator: _Estimator | None) -> s
 
 
 def _settings(runs: list[Run]) -> list[list[Run]]:
-    """A claim's runs by model and data set, for each pair that has every side, and the seeds for a verdict."""
+    """A claim's runs by model and data set. Each of these gives it a row."""
     groups: dict[tuple[str, str], list[Run]] = {}
     for run in runs:
         groups.setdefault((run.model, run.dataset), []).append(run)
-    every_side = set(map(_side, runs))
-    complete = []
-    for group in groups.values():
-        needed = _SEEDS if group[0].chapter == "ruspan/benchmarks" else 1
-        sides = list(map(_side, group))
-        if all(sides.count(side) >= needed for side in every_side):
-            complete.append(group)
-    return complete
-
-
-def _side(run: Run) -> tuple[str, str]:
-    return side_of(run), run.parameters.get("style", "")
+    return list(groups.values())
 
 
 def _hours(hours: float) -> str:

@@ -1,7 +1,6 @@
-"""A profile's runs: what they are, which claims they bear on, and which of them have been done."""
+"""A profile's runs: what they are, and which of them have been done."""
 
 import ast
-import csv
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,7 +12,6 @@ import nbformat
 import yaml
 
 from tefspan.book import records
-from tefspan.book.data.tasks import TASKS
 from tefspan.errors import InputError, unknown
 from tefspan.storage import digest
 
@@ -102,64 +100,6 @@ def _defaults(notebook: Path) -> dict[str, Any]:
             f"{notebook}: cannot read its parameters, which must be literals ({error})."
         ) from error
     return defaults
-
-
-def runs_by_claim(root: Path, profile: str, runs: list[Run]) -> dict[str, list[Run]]:
-    """For each claim of book/comparisons.csv, those of `runs` that its comparisons need.
-
-    The table names the cpu profile's models and data. The gpu profile makes the same comparisons on the papers'.
-    """
-    path = root / "book" / "comparisons.csv"
-    if not path.is_file():
-        return {}
-    rows_of: dict[str, list[dict[str, str]]] = {}
-    with path.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            rows_of.setdefault(row["claim"], []).append(row)
-    in_setting = _is_the_papers if profile == "gpu" else _is_the_rows
-    claims = {}
-    for claim, rows in rows_of.items():
-        claims[claim] = [run for run in runs if any(_is_a_side(run, r) and in_setting(run, r) for r in rows)]
-    return claims
-
-
-def _is_a_side(run: Run, row: Mapping[str, str]) -> bool:
-    """Whether the run is of a kind, a prompt and a method that the row compares."""
-    if records.KINDS.get(run.chapter) != row["kind"]:
-        return False
-    given = run.parameters
-    if row["kind"] == "tef":
-        return given["style"] == row["style"] and given["direct"]
-    if row["kind"] == "ruspan":
-        sides = [row[side].removesuffix(" tempered") for side in ("first", "second")]
-        is_for_verdicts = not given.get("tuning") and not given.get("perturb")
-        return side_of(run) in sides and is_for_verdicts
-    return not row["part"] or row["part"] in given.get("jobs", "").split()
-
-
-def side_of(run: Run) -> str:
-    """A training run's name in the table of comparisons."""
-    given = run.parameters
-    words = [given.get("method", "")]
-    if given.get("rubrics", "own") not in ("own", "criteria"):
-        words.append("names_only" if given["rubrics"] == "names" else given["rubrics"])
-    if not given.get("solution", True):
-        words.append("no_solution")
-    return " ".join(words)
-
-
-def _is_the_rows(run: Run, row: Mapping[str, str]) -> bool:
-    return (run.dataset, run.model) == (row["dataset"], row["model"])
-
-
-def _is_the_papers(run: Run, row: Mapping[str, str]) -> bool:
-    if row["kind"] == "tef":
-        return run.dataset.startswith("mind")
-    if row["kind"] != "ruspan":
-        return True
-    changes_scale = "," in row["part"]  # as in "UA, four levels"
-    is_transfer = bool(run.parameters.get("test_on"))
-    return is_transfer == changes_scale and (run.dataset in TASKS) == (row["dataset"] in TASKS)
 
 
 def choose(

@@ -46,6 +46,19 @@ KINDS = {
     "manual/hardware": "hardware",
     "manual/rerun": "rerun",
 }
+PROMPTS = {
+    "authors": "the authors' prompt",
+    "authors_verbose": "the authors' verbose prompt",
+    "authors_minimal": "the authors' minimal prompt",
+    "original": "our prompt",
+    "verbose": "our verbose prompt",
+    "minimal": "our minimal prompt",
+}
+_IN_A_NAME = {
+    "layers": "first {} layers",
+    "train_limit": "{} training answers",
+    "test_limit": "{} test answers",
+}
 _NO_EFFECT = ("out", "price_per_hour", "gradient_checkpointing")
 _PACKAGES = ("tefspan", "torch", "transformers", "peft", "bitsandbytes", "sentencex")
 
@@ -142,19 +155,37 @@ def short_name(model: str) -> str:
     return re.sub("-[Ii]nstruct$", "", Path(model).name)
 
 
+def model_size(model: str) -> float:
+    """Its weights, as its name gives them; 0 if it gives none."""
+    found = re.search(r"(\d+(?:\.\d+)?)([bm])\b", Path(model).name.lower())
+    return float(found[1]) * {"b": 1e9, "m": 1e6}[found[2]] if found else 0
+
+
 def model_name(record: Record) -> str:
     name = short_name(record["model"]["name"])
     layers = record["parameters"].get("layers")
     return f"{name}, first {layers} layers" if layers else name
 
 
+def run_name(parameters: Mapping[str, Any]) -> str:
+    """What a run is called, whether it is recorded or only planned."""
+    name = f"{short_name(parameters['model'])} on {data_name(parameters['dataset'])}"
+    for parameter, words in _IN_A_NAME.items():
+        if parameters.get(parameter):
+            name += ", " + words.format(parameters[parameter])
+    style = parameters.get("style", "original")
+    return name if style == "original" else f"{name}, {PROMPTS[style]}"
+
+
+def machine(record: Record) -> str:
+    hardware = record["hardware"]
+    threads = f"{hardware['cores']} thread{'s' * (hardware['cores'] != 1)}"
+    return hardware["gpu"] or f"{hardware['cpu']} CPU, {threads}"
+
+
 def describe(record: Record) -> str:
     """Its model, precision and hardware, for a caption."""
-    model, hardware = record["model"], record["hardware"]
-    machine = (
-        hardware["gpu"] or f"{hardware['cpu']} CPU, {hardware['cores']} thread{'s' * (hardware['cores'] > 1)}"
-    )
-    return f"{model_name(record)}, {model['precision']}, {machine}"
+    return f"{model_name(record)}, {record['model']['precision']}, {machine(record)}"
 
 
 def _compact(value: Any) -> str:

@@ -34,7 +34,7 @@ class Run:
         self.parameters = self.records[0]["parameters"]
         self.dataset = self.parameters["dataset"]
         self.model = records.model_name(self.records[0])
-        self.side = _side(self.parameters)
+        self.side = side_of(self.parameters)
         self.name = side_name(self.side)
         self.setting = f"{self.model} on {records.data_name(self.dataset)}"
         for limit, answers in [("train_limit", "training"), ("test_limit", "test")]:
@@ -94,7 +94,7 @@ class Run:
         return float(np.mean(by_seed))
 
 
-def _side(parameters: Mapping[str, str]) -> str:
+def side_of(parameters: Mapping[str, str]) -> str:
     """The method, and what is unusual in its input, as book/comparisons.csv spells them."""
     words = [parameters["method"]]
     usual_rubrics = "criteria" if parameters["dataset"] == "beetle" else "own"

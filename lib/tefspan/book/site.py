@@ -14,8 +14,9 @@ import yaml
 from joblib import cpu_count
 
 from tefspan.book import copies
+from tefspan.book.claims import runs_by_claim
 from tefspan.book.preflight import obstacle
-from tefspan.book.profiles import Run, choose, read_runs, runs_by_claim
+from tefspan.book.profiles import Run, choose, read_runs
 from tefspan.book.records import book_root
 from tefspan.errors import InputError
 from tefspan.storage import replacing
@@ -50,13 +51,13 @@ def build(
     runs = [] if profile == "quick" else read_runs(source, profile, only)
     if load_in_4bit:
         runs = [run.in_4bit() for run in runs]
-    runs = choose(runs, runs_by_claim(source, profile, runs), claim, model, dataset)
+    runs = choose(runs, runs_by_claim(source, runs), claim, model, dataset)
     if plan and profile == "quick":
         print(*refreshes, sep="\n")
     elif plan:
         from tefspan.book.plan import print_plan  # which loads all that the verdicts need
 
-        claims = runs_by_claim(source, profile, runs)
+        claims = runs_by_claim(source, runs)
         if claim:
             claims = {claim.upper(): runs}
         list_all = profile != "gpu" or bool(only or claim or model or dataset)

@@ -1,6 +1,8 @@
 """TEF's experiments: judge a labelled set once, then compute every rule from the record, with no model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +15,31 @@ from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
 from tefspan.posts.choice import combine
 from tefspan.posts.codebook import built_in, read_codebook
-from tefspan.statistics import Estimate, Metric, accuracy
+from tefspan.statistics import Estimate
 from tefspan.storage import digest
 from tefspan.tef.corrections import geometric_mean, held_out, remove_lean
-from tefspan.tef.fusion import RULES, Array, Fused, fuse, fusion_of
+from tefspan.tef.fusion import RULES, Array, fuse, fusion_of
 from tefspan.tef.judge import Judge, judge_all, judge_reversed, leans
 from tefspan.tef.prompts import AUTHORS_STYLES, prompt_hash
 from tefspan.tef.splitting import split, tidy
 
 BASELINES = ("direct", "majority_vote", "soft_vote")
+MAIN_STYLES = ("authors", "original")  # the others are their longer and shorter forms
+# The pairs in each set. A part's record does not say how many parts its run has, and this does.
+PAIRS = {
+    "imdb_train": 2000,
+    "imdb_test": 2000,
+    "speeches_dev": 277,
+    "speeches_test": 861,
+    "vast_dev": 1335,
+    "vast_test": 1895,
+    "chnsenticorp": 4886,
+    "chnsenticorp_test": 4846,
+    "mind_en": 4621,
+    "mind_zh": 10330,
+    "mind_en_sample": 361,
+    "mind_zh_sample": 289,
+}
 LITTLE_MASS = 0.25  # below this share of its probability, a model would mostly have said something else
 
 
@@ -60,35 +78,68 @@ def judge_pairs(
     return hashes, items, summary | {"flagged_prompts": len(backend.flags)}
 
 
+@dataclass(frozen=True, eq=False)
 class Run:
-    """A record, or some of its `items`, under one correction: none, descriptions or orders.
+    """A whole run's record, under one correction: none, descriptions or orders."""
 
-    `table` has a row for each pair, with its gold label and each rule's label and confidence.
-    """
+    record: records.Record
+    correction: str = "none"
+    variant: str = ""  # what tells it from another run of the same name
 
-    def __init__(
-        self, record: records.Record, correction: str = "none", items: Sequence[Mapping[str, Any]] = ()
-    ) -> None:
-        if correction not in (known := ("none", "descriptions", "orders")):
-            raise unknown("correction", correction, known)
-        self.record = record
-        self.correction = correction
-        self.items = items or record["items"]
-        self.dataset = record["parameters"]["dataset"]
-        self.style = record["parameters"].get("style", "original")
-        self.data = records.data_name(self.dataset)
-        self.model = records.model_name(record)
-        self.title = f"{self.model} on {self.data}, n = {len(self.items)}"
-        self.rules = ["direct", *RULES] if self.items[0].get("direct") else list(RULES)
+    def __post_init__(self) -> None:
+        if self.correction not in (known := ("none", "descriptions", "orders")):
+            raise unknown("correction", self.correction, known)
 
-        table = pd.DataFrame(self.items, columns=["id", "dimension", "gold"])
-        table["commonest"] = table.groupby("dimension").gold.transform(lambda gold: gold.mode()[0])
-        self._fused: dict[str, list[Fused]] = {}
-        for rule in self.rules:
-            self._fused[rule] = [fuse(p, fusion_of(rule)) for p in self.posts(rule)]
-            table[rule] = [fused.label for fused in self._fused[rule]]
-            table[f"{rule}_confidence"] = [fused.confidence for fused in self._fused[rule]]
-        self.table = table
+    @property
+    def items(self) -> list[dict[str, Any]]:
+        return self.record["items"]
+
+    @property
+    def dataset(self) -> str:
+        return self.record["parameters"]["dataset"]
+
+    @property
+    def data(self) -> str:
+        return records.data_name(self.dataset)
+
+    @property
+    def style(self) -> str:
+        return self.record["parameters"].get("style", "original")
+
+    @property
+    def model(self) -> str:
+        return records.model_name(self.record)
+
+    @property
+    def mind_language(self) -> str:
+        """`en` or `zh` for a run on MIND, and otherwise empty."""
+        return self.dataset.split("_")[1] if self.dataset.startswith("mind_") else ""
+
+    @property
+    def title(self) -> str:
+        name = records.run_name(self.record["parameters"])
+        return ", ".join(filter(None, [name, self.variant, f"n = {len(self.items)}"]))
+
+    @property
+    def rules(self) -> list[str]:
+        return ["direct", *RULES] if "direct" in self.items[0] else list(RULES)
+
+    @property
+    def caution(self) -> str:
+        """A warning for a run whose labels hold little of the model's probability; otherwise empty."""
+        least = min(self.record["summary"]["label_mass"].values())
+        return f"its labels hold only {least:.0%} of the model's probability" if least < LITTLE_MASS else ""
+
+    def corrected(self, correction: str) -> "Run":
+        return replace(self, correction=correction)
+
+    def on(self, items: Iterable[dict[str, Any]]) -> "Run":
+        """The same run, on only these items."""
+        return replace(self, record=self.record | {"items": list(items)})
+
+    def by_dimension(self) -> dict[str, "Run"]:
+        names = sorted({item["dimension"] for item in self.items})
+        return {name: self.on(item for item in self.items if item["dimension"] == name) for name in names}
 
     def posts(self, rule: str = "tef") -> list[Array]:
         """What the rule fuses: for each pair, (judgments, labels), corrected."""
@@ -98,21 +149,36 @@ class Run:
         corrected = self.correction == "descriptions"
         return [remove_lean(np.array(item[view]), item["lean"] if corrected else 1) for item in self.items]
 
-    def corrected(self, correction: str) -> "Run":
-        return Run(self.record, correction, self.items)
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each pair: its gold label, and each rule's label, confidence and margin for label 1."""
+        table = pd.DataFrame(self.items, columns=["id", "dimension", "gold"])
+        table["commonest"] = table.groupby("dimension").gold.transform(lambda gold: gold.mode()[0])
+        for rule in self.rules:
+            decided = [fuse(p, fusion_of(rule)) for p in self.posts(rule)]
+            table[rule] = [fused.label for fused in decided]
+            table[f"{rule}_confidence"] = [fused.confidence for fused in decided]
+            table[f"{rule}_margin"] = [fused.scores[1] - fused.scores[0] for fused in decided]
+        return table
 
-    def outcomes(self, rule: str) -> measures.Outcomes:
-        """What a rule decided. Speeches are resampled by bill, which opens their id, and the rest by post."""
-        table = self.table[["id", "gold", "commonest"]]
-        return table.assign(
+    def outcomes(self, side: str) -> measures.Outcomes:
+        """What a rule decided, or a rule and a correction such as `tef descriptions`.
+
+        Speeches are resampled by bill, which opens their id, and the rest by post.
+        """
+        rule, _, correction = side.partition(" ")
+        if correction == "labels":
+            return self._fitted(rule)
+        table = self.corrected(correction).table if correction else self.table
+        return table[["id", "gold", "commonest"]].assign(
             seed=0,
             cluster=table.id.str[:3] if self.dataset.startswith("speeches") else table.id,
-            predicted=self.table[rule],
-            confidence=self.table.get(f"{rule}_confidence"),
+            predicted=table[rule],
+            confidence=table.get(f"{rule}_confidence"),
         )
 
-    def fitted_outcomes(self, rule: str) -> measures.Outcomes:
-        """The same under the correction `labels`: each pair is decided by a fit on the other four fifths."""
+    def _fitted(self, rule: str) -> measures.Outcomes:
+        """Each pair is decided by a fit on the labels of the other four fifths."""
         posts = self.corrected("descriptions").posts(rule)
         fits = held_out(posts, list(self.table.gold), fusion_of(rule))
         decided = [fit(post) for fit, post in zip(fits, posts, strict=True)]
@@ -120,35 +186,24 @@ class Run:
             predicted=[fused.label for fused in decided], confidence=[fused.confidence for fused in decided]
         )
 
-    def score(self, rule: str, metric: Metric = accuracy) -> float:
-        return metric(self.table.gold, self.table[rule])
-
-    def estimate(self, rule: str, minus: str | None = None, measure: str = "accuracy") -> Estimate:
+    def estimate(self, side: str, minus: str | None = None, measure: str = "accuracy") -> Estimate:
         """A rule's score, or its difference from another's, with the book's interval."""
-        return measures.estimate(measure, self.outcomes(rule), self.outcomes(minus) if minus else None)
+        return measures.estimate(measure, self.outcomes(side), self.outcomes(minus) if minus else None)
 
-    def beats_guessing(self) -> bool:
-        """Whether TEF's accuracy is clearly above the trivial baseline."""
-        return measures.lead_over_trivial("accuracy", self.outcomes("tef")).low > 0
+    def score(self, side: str, measure: str = "accuracy") -> float:
+        return self.estimate(side, measure=measure).value
 
     def roc_area(self, rule: str) -> float:
         """For two labels: how often a pair of the second outscores one of the first, in the same dimension.
 
         It is the mean over the dimensions that have both labels, weighted by their pairs.
         """
-        leads = [fused.scores[1] - fused.scores[0] for fused in self._fused[rule]]
         areas, sizes = [], []
-        for _, pairs in self.table.assign(lead=leads).groupby("dimension"):
+        for _, pairs in self.table.groupby("dimension"):
             if pairs.gold.nunique() == 2:
-                areas.append(roc_auc_score(pairs.gold, pairs.lead))
+                areas.append(roc_auc_score(pairs.gold, pairs[f"{rule}_margin"]))
                 sizes.append(len(pairs))
         return float(np.average(areas, weights=sizes)) if areas else np.nan
-
-    @property
-    def caution(self) -> str:
-        """A warning for a run whose labels hold little of the model's probability; otherwise empty."""
-        least = min(self.record["summary"]["label_mass"].values())
-        return f"its labels hold only {least:.0%} of the model's probability" if least < LITTLE_MASS else ""
 
 
 def default_labels_hashes(codebook: str | Path) -> dict[str, str]:
@@ -181,24 +236,54 @@ def join_parts(parts: Sequence[records.Record]) -> records.Record:
     return parts[0] | {"model": model, "summary": summary, "items": items}
 
 
+def _is_whole(parts: Sequence[records.Record]) -> bool:
+    """Whether these are all the parts of their run."""
+    given = parts[0]["parameters"]
+    if not given.get("part"):
+        return True
+    size = min(given["limit"] or np.inf, PAIRS.get(given["dataset"], np.inf))
+    numbers = sorted(part["parameters"]["part"] for part in parts)
+    return numbers == list(range(1, len(parts) + 1)) and len(parts) * given["part_size"] >= size
+
+
+def _key(record: records.Record, *ignored: str) -> str:
+    """The same for records that have the same weights, and the same parameters but for those `ignored`."""
+    given = record["parameters"] | {"revision": record["model"].get("revision")} | dict.fromkeys(ignored)
+    return digest(sorted(records.identity(given).items()))
+
+
 def read_joined(kind: str = "tef") -> list[records.Record]:
-    """Every run of a kind, with its parts joined."""
+    """Every finished run of a kind, with its parts joined. One that still lacks a part is left out."""
     by_run: dict[str, list[records.Record]] = {}
     for record in records.read_records(kind):
-        shared = records.identity(record["parameters"] | {"part": 0})
-        by_run.setdefault(digest(sorted(shared.items())), []).append(record)
-    return [join_parts(parts) for parts in by_run.values()]
+        by_run.setdefault(_key(record, "part"), []).append(record)
+    return [join_parts(parts) for parts in by_run.values() if _is_whole(parts)]
 
 
-def read_runs(correction: str = "none", kind: str = "tef", style: str | None = "original") -> list[Run]:
-    """The shipped runs and the reader's own, in one prompt style or, with None, in all.
+def read_runs(
+    correction: str = "none", kind: str = "tef", styles: Sequence[str] | None = MAIN_STYLES
+) -> list[Run]:
+    """The shipped runs and the reader's own, the largest model first, in these prompt styles or in all.
 
-    Of runs with one data set, model and splitter it takes the largest, and of those one that has Direct.
+    Of runs that differ only in how much they judged, it takes the fullest.
     """
     fullest = {}
-    for record in sorted(read_joined(kind), key=lambda run: (len(run["items"]), "direct" in run["items"][0])):
-        given = record["parameters"]
-        own_style = given.get("style", "original")
-        if style in (None, own_style):
-            fullest[given["dataset"], given["model"], own_style, given.get("splitter", "")] = record
-    return [Run(fullest[key], correction) for key in sorted(fullest)]
+    for record in sorted(read_joined(kind), key=lambda run: ("direct" in run["items"][0], len(run["items"]))):
+        fullest[_key(record, "limit", "part", "part_size", "direct", "device")] = record
+    runs = [Run(record, correction, _variant(record, fullest.values())) for record in fullest.values()]
+    runs = [run for run in runs if styles is None or run.style in styles]
+    return sorted(runs, key=lambda run: (-records.model_size(run.model), run.dataset, run.style, run.title))
+
+
+def _variant(record: records.Record, others: Iterable[records.Record]) -> str:
+    """The settings in which a run differs from others of its name."""
+
+    def settings(run: records.Record) -> dict[str, Any]:
+        given = {name: run["parameters"].get(name) or None for name in ("any_word", "splitter", "base_url")}
+        return given | {"precision": run["model"].get("precision"), "revision": run["model"].get("revision")}
+
+    name = records.run_name(record["parameters"])
+    namesakes = [settings(other) for other in others if records.run_name(other["parameters"]) == name]
+    own = settings(record)
+    differing = [key for key in own if any(other[key] != own[key] for other in namesakes)]
+    return ", ".join(f"{key} {own[key] or 'off'!s:.12}" for key in differing)

@@ -1,4 +1,4 @@
-"""The interval and the verdict rule, on made-up outcomes whose truth is known."""
+"""The measures and their interval, on made-up outcomes whose truth is known."""
 
 import numpy as np
 import pandas as pd
@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss, cohen_kappa_score, f1_score
 from tefspan import InputError
-from tefspan.book import measures, rule
-from tefspan.statistics import Estimate, ece
+from tefspan.book import measures
+from tefspan.statistics import ece
 
 
 def scorer(rng, skill, questions=40, answers=30, seeds=3, spread=0.0):
@@ -22,29 +22,11 @@ def scorer(rng, skill, questions=40, answers=30, seeds=3, spread=0.0):
     return pd.DataFrame(columns).assign(predicted=predicted, commonest=0, confidence=rng.random(len(gold)))
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "expect", "margin", "verdict", "gate"),
-    [
-        (0.7, 0.5, "ahead", 0, "holds", ""),
-        (0.5, 0.7, "ahead", 0, "fails", ""),
-        (0.6, 0.6, "ahead", 0, "inconclusive", ""),
-        (0.8, 0.8, "as_good", 3, "holds", ""),
-        (0.5, 0.7, "as_good", 3, "fails", ""),
-        (0.7, 0.0, "ahead", 0, "not tested", rule.BROKEN_RIVAL),
-        (0.0, 0.7, "as_good", 3, "not tested", rule.BROKEN_RIVAL),
-        (0.0, 0.0, "as_good", 3, "not tested", rule.NO_SIGNAL),
-    ],
-)
-def test_what_is_planted_is_called_rightly(first, second, expect, margin, verdict, gate):
+@pytest.mark.parametrize(("first", "second", "side"), [(0.7, 0.5, 1), (0.5, 0.7, -1), (0.6, 0.6, 0)])
+def test_what_is_planted_is_called_rightly(first, second, side):
     rng = np.random.default_rng(1)
     sides = [scorer(rng, skill, answers=100) for skill in (first, second)]
-    finding = rule.compare("macro_f1", *sides, expect, margin, trained=True)
-    assert (finding.verdict, finding.gate) == (verdict, gate)
-
-
-def test_an_untrained_rival_may_guess():
-    rng = np.random.default_rng(1)
-    assert rule.compare("accuracy", scorer(rng, 0.7), scorer(rng, 0)).verdict == "holds"
+    assert measures.side_of_zero(measures.estimate("macro_f1", *sides)) == side
 
 
 @pytest.mark.parametrize("spread", [0.0, 0.1])
@@ -53,7 +35,7 @@ def test_with_no_effect_nine_questions_and_three_seeds_few_are_decided(spread):
     decided = 0
     for _ in range(1000):
         first, second = (scorer(rng, 0.5, questions=9, spread=spread) for _ in range(2))
-        decided += rule.decide(measures.estimate("macro_f1", first, second)).verdict != "inconclusive"
+        decided += abs(measures.side_of_zero(measures.estimate("macro_f1", first, second)))
     print(f"{decided} of 1,000 are decided")
     assert 0 < decided <= 70
 
@@ -63,7 +45,18 @@ def test_one_lucky_seed_decides_nothing():
     first, second = scorer(rng, 0.5), scorer(rng, 0.5)
     first.loc[first.seed == 0, "predicted"] = first.gold
     lead = measures.estimate("macro_f1", first, second)
-    assert lead.value > 10 and rule.decide(lead).verdict == "inconclusive"
+    assert lead.value > 10 and measures.side_of_zero(lead) == 0
+
+
+def test_two_seeds_against_one_are_averaged_and_add_nothing_to_the_interval():
+    rng = np.random.default_rng(3)
+    first, second = scorer(rng, 0.5, seeds=2), scorer(rng, 0.5, seeds=1)
+    first.loc[first.seed == 0, "predicted"] = first.gold
+    lead = measures.estimate("accuracy", first, second)
+    assert lead.value == pytest.approx(
+        100 * (first.gold == first.predicted).mean() - 100 * (second.gold == second.predicted).mean()
+    )
+    assert lead.high - lead.low < 10
 
 
 def test_the_measures_are_the_usual_ones():
@@ -77,6 +70,7 @@ def test_the_measures_are_the_usual_ones():
         "middle_f1": f1_score(gold == 1, predicted == 1),
         "ends_over_middle": (kappa[0] + kappa[2]) / 2 - kappa[1],
         "calibration": ece(outcomes.confidence, right),
+        "gap": outcomes.confidence.mean() - right.mean(),
         "brier": brier_score_loss(right, outcomes.confidence),
     }
     assert set(expected) == set(measures.MEASURES)
@@ -110,36 +104,7 @@ def test_dealing_at_random_gives_the_mean_of_shuffles_and_no_gap_between_levels(
     assert measures.scores("ends_over_middle", outcomes, dealt_at_random=True).whole == pytest.approx(0)
 
 
-def test_a_lower_error_is_ahead():
-    outcomes = scorer(np.random.default_rng(7), 0.7, seeds=1)
-    for measure in ("calibration", "brier"):
-        assert rule.compare(measure, outcomes.assign(confidence=0.8), outcomes).verdict == "holds"
-
-
 def test_sides_must_have_judged_the_same_items():
     outcomes = scorer(np.random.default_rng(8), 0.5)
     with pytest.raises(InputError, match="same items"):
         measures.estimate("accuracy", outcomes, outcomes.assign(id=outcomes.id + 1))
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "expected"),
-    [(2.5, 3.5, "holds"), (3.5, 4.5, "inconclusive"), (1, 1.9, "fails"), (5, 6, "fails")],
-)
-def test_about_three_is_between_two_and_four(low, high, expected):
-    assert rule.decide(Estimate(low, low, high), "about", 3).verdict == expected
-
-
-@pytest.mark.parametrize(
-    ("verdicts", "expected"),
-    [
-        (["holds", "inconclusive", "not tested", "not tested"], "holds"),
-        (["holds", "inconclusive", "inconclusive"], "inconclusive"),
-        (["holds", "holds", "fails"], "inconclusive"),
-        (["fails", "inconclusive"], "fails"),
-        (["not tested"], "not tested"),
-        ([], "not tested"),
-    ],
-)
-def test_a_claim_follows_its_tested_comparisons(verdicts, expected):
-    assert rule.overall(verdicts) == expected
