@@ -4,10 +4,8 @@ from dataclasses import replace
 import pytest
 from tefspan import InputError
 from tefspan.engine.segments import Pack
-from tefspan.ruspan.layouts import Serialiser, serialiser
-from tefspan.ruspan.prompts import build_prompt
-from tefspan.ruspan.questions import Question
-from tefspan.ruspan.wording import INSTRUCTIONS
+from tefspan.ruspan.layouts import Serialiser, build_prompt, serialiser
+from tefspan.ruspan.questions import INSTRUCTIONS, Question
 
 QUESTION = Question("Why?", {"0": "No.", "1": "Yes."}, "So.")
 
@@ -81,7 +79,10 @@ def test_a_prompt_shares_its_opening_and_keeps_control_tokens_as_text(real):
     assert text(real, plain) == real.render(build_prompt(QUESTION, "Thus.", ""))
 
 
-def test_rubric_first_with_the_tag_probe_reads_the_very_tokens_that_rim_reads(real):
-    rim, first = (Serialiser(real, QUESTION, name)("Thus.") for name in ("rim", "rubric_first_tag"))
-    assert sorted(Pack.of(first.request).tokens) == sorted(Pack.of(rim.request).tokens)
-    assert [real.tokenizer.decode(probe.tokens) for probe in first.request] == ["</rubric>"] * 2
+@pytest.mark.parametrize(("length", "has_passage"), [(10, True), (900, False)])
+def test_a_prompt_is_cut_in_the_same_order(backbone, length, has_passage):
+    item = serialiser(backbone, replace(QUESTION, passage="#" * 900), "prompt", 300)("@" * length)
+    whole = text(backbone, item)
+    assert item.shortened and 280 <= len(Pack.of(item.request).tokens) <= 300
+    assert ("#" in whole, whole.count("@") == length) == (has_passage, has_passage)
+    assert "Level 1: Yes." in whole

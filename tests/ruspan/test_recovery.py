@@ -1,26 +1,25 @@
 """Training where memory runs out, float16 overflows, or the checkpoint cannot be used."""
 
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import torch
 from tefspan import InputError
 from tefspan.engine.loading import load_backbone
-from tefspan.ruspan import gradients
-from tefspan.ruspan import training as adapters
+from tefspan.ruspan import training
 from tefspan.ruspan.network import Network
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import Settings
-from tefspan.ruspan.training import discard_checkpoint, fit
+from tefspan.ruspan.training import Stepper, fit
 
 QUESTIONS = {"q": Question("Why?", {"0": "No.", "1": "Yes."})}
 ANSWERS = [Answer("q", f"answer {i}", str(i % 2)) for i in range(8)]
 
 
 @pytest.fixture
-def network_in(tiny):
+def network_in(tiny, monkeypatch):
+    monkeypatch.setattr("tefspan.ruspan.network.HEAD_DROPOUT", 0.0)
+
     def network(precision="float32", epochs=2):
         settings = Settings(epochs=epochs, batch_size=4, lora_rank=4, lora_dropout=0.0)
         return Network(load_backbone(tiny, "cpu", precision, frozen=False), "rim_reindexed", settings)
@@ -32,11 +31,10 @@ def train(network, **options):
     return fit(network, ANSWERS, ANSWERS[:2], QUESTIONS, **options)
 
 
-def gradient_of(network, scale=None, together=False):
-    items = network.serialise(ANSWERS, QUESTIONS)
-    scale = scale or gradients.LossScale.of(network.backbone.precision)
-    gradients.take_gradient(network, items, [0, 1] * 4, True, scale, together)
-    return torch.cat([weight.grad.flatten() for name, weight in network.weights.items() if "lora_B" in name])
+def gradient_of(stepper):
+    stepper.gradient(stepper.network.serialise(ANSWERS, QUESTIONS))
+    weights = stepper.network.weights
+    return torch.cat([weight.grad.flatten() for name, weight in weights.items() if "lora_B" in name])
 
 
 def on_the_way_back(network, act):
@@ -49,58 +47,51 @@ def on_the_way_back(network, act):
     network.backbone.model.base_model.layers[0].register_forward_hook(watch)
 
 
-def test_a_step_that_runs_out_of_memory_going_back_is_repeated_in_smaller_packs(network_in):
-    expected, network, passes = gradient_of(network_in()), network_in(), []
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")]
+)
+def test_a_step_that_runs_out_of_memory_going_back_is_repeated_in_smaller_packs(network_in, error):
+    expected = gradient_of(Stepper(network_in(), 1))
+    stepper, passes = Stepper(network_in(), 1), []
 
     def limit(gradient):
         passes.append(gradient.shape[1])
         if passes[-1] > 200:  # by which time the head and the last layer have their gradients
-            raise torch.OutOfMemoryError
+            raise error
 
-    on_the_way_back(network, limit)
-    torch.testing.assert_close(gradient_of(network), expected, atol=1e-5, rtol=1e-3)
-    assert passes[0] > 200 >= passes[-1] and not network.recomputes
+    on_the_way_back(stepper.network, limit)
+    torch.testing.assert_close(gradient_of(stepper), expected, atol=1e-5, rtol=1e-3)
+    assert passes[0] > 200 >= passes[-1] and not stepper.recomputes
 
 
 def test_gradient_checkpointing_is_the_last_resort_and_then_a_message(network_in):
-    expected, network, full = gradient_of(network_in()), network_in(), []
+    expected = gradient_of(Stepper(network_in(), 1))
+    stepper, full = Stepper(network_in(), 1), []
+    pack_size = stepper.network.backbone.pack_size
 
     def limit(gradient):
-        if full or not network.recomputes:
+        if full or not stepper.recomputes:
             raise torch.OutOfMemoryError
 
-    on_the_way_back(network, limit)
-    torch.testing.assert_close(gradient_of(network), expected, atol=1e-5, rtol=1e-3)
-    assert network.recomputes and network.backbone.pack_size == 384
+    on_the_way_back(stepper.network, limit)
+    torch.testing.assert_close(gradient_of(stepper), expected, atol=1e-5, rtol=1e-3)
+    assert stepper.recomputes and stepper.network.backbone.pack_size == pack_size
     full.append(True)
     with pytest.raises(InputError, match="runs out of memory on even one text at a time"):
-        gradient_of(network)
-
-
-def test_a_steady_step_goes_straight_to_gradient_checkpointing(network_in):
-    expected = gradient_of(network_in(), together=True)
-    network = network_in()
-    failures = []
-
-    def limit(gradient):
-        if not network.recomputes:
-            failures.append(network.backbone.pack_size)
-            raise torch.OutOfMemoryError
-
-    on_the_way_back(network, limit)
-    torch.testing.assert_close(gradient_of(network, together=True), expected, atol=1e-5, rtol=1e-3)
-    assert failures == [384]
+        gradient_of(stepper)
 
 
 def test_small_gradients_survive_float16_only_with_loss_scaling(network_in):
-    def faint(precision, scale=None):
-        network = network_in(precision)
-        network.weights["head.mlp.3.weight"].data *= 1e-5
-        return gradient_of(network, scale)
+    def faint(precision, scaled=True):
+        stepper = Stepper(network_in(precision), 1)
+        stepper.network.weights["head.linear.weight"].data *= 1e-5
+        if not scaled:
+            stepper.scaler = torch.amp.GradScaler("cpu", enabled=False)
+        return gradient_of(stepper)
 
     exact = faint("float32")
     assert (faint("float16") - exact).norm() < 0.05 * exact.norm()
-    assert (faint("float16", gradients.LossScale(False, 1.0)) - exact).norm() > 0.3 * exact.norm()
+    assert (faint("float16", scaled=False) - exact).norm() > 0.3 * exact.norm()
 
 
 def test_a_step_that_overflows_in_float16_is_skipped(network_in):
@@ -119,14 +110,12 @@ def test_steps_that_always_overflow_end_the_job(network_in, precision):
         train(network)
 
 
-def test_a_kept_checkpoint_spares_a_second_training_until_it_is_discarded(network_in, monkeypatch):
+def test_a_kept_checkpoint_spares_a_second_training(network_in, monkeypatch):
     first, second = network_in(), network_in()
     summary = train(first, keep_checkpoint=True)
-    monkeypatch.setattr(gradients, "backward", None)
+    monkeypatch.setattr(Stepper, "step", None)
     assert train(second, keep_checkpoint=True) == summary
     torch.testing.assert_close(second.snapshot(), first.snapshot(), atol=0, rtol=0)
-    discard_checkpoint(summary["checkpoint"])
-    assert not Path(summary["checkpoint"]).exists()
 
 
 @pytest.mark.parametrize("kept", [0, 10, 5000])
@@ -151,15 +140,7 @@ def test_a_checkpoint_that_cannot_be_written_is_named_once(network_in, tmp_path,
         monkeypatch.setattr(torch, "save", refuse)
     else:
         (tmp_path / "cache").write_text("a file, where the folder should be")
-    monkeypatch.setattr(adapters, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     with pytest.warns(UserWarning, match=r"training.\w+\.pt cannot be written") as heard:
         assert len(train(network_in(), keep_checkpoint=True)["losses"]) == 4
     assert len(heard) == 1
-
-
-def test_a_card_without_bitsandbytes_trains_with_plain_adamw(network_in, monkeypatch):
-    network = network_in()
-    network.backbone = SimpleNamespace(device=torch.device("cuda"))
-    assert type(adapters._optimizer(network)).__name__ == "PagedAdamW32bit"
-    monkeypatch.setitem(sys.modules, "bitsandbytes", None)
-    assert type(adapters._optimizer(network)) is torch.optim.AdamW

@@ -3,7 +3,6 @@ import signal
 import socket
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -13,12 +12,11 @@ from safetensors.torch import load_file
 from tefspan.answers import train
 from tefspan.answers.rubrics import read_rubrics
 from tefspan.engine.loading import load_backbone
-from tefspan.ruspan import gradients
-from tefspan.ruspan import training as adapters
+from tefspan.ruspan import training
+from tefspan.ruspan.layouts import build_prompt
 from tefspan.ruspan.network import Network
-from tefspan.ruspan.prompts import build_prompt
 from tefspan.ruspan.questions import Answer
-from tefspan.ruspan.settings import METHODS, ZERO_SHOT, Settings
+from tefspan.ruspan.settings import METHODS, ZERO_SHOT, Settings, papers_settings
 
 ANSWERS = [Answer(f"q{i % 10}", f"answer {i % 130}", "0") for i in range(400)]
 
@@ -52,23 +50,23 @@ def files(sample, tmp_path):
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tiny, files, monkeypatch):
-    options = {"model": tiny, "device": "cpu", "precision": "float32", "batch_size": 6, "lora_dropout": 0.1}
+    options = {"model": tiny, "device": "cpu", "precision": "float32", "batch_size": 6, "epochs": 2}
     program = f"""
 import os, signal, tefspan
-from tefspan.ruspan import training as adapters, gradients
-adapters.CHECKPOINT_SECONDS, backward, steps = 0, gradients.backward, iter(range(9))
-gradients.backward = lambda *given: os.kill(os.getpid(), signal.SIGKILL) if next(steps) == 4 else backward(*given)
+from tefspan.ruspan import training
+training.CHECKPOINT_SECONDS, step, steps = 0, training.Stepper.step, iter(range(9))
+training.Stepper.step = lambda *given: os.kill(os.getpid(), signal.SIGKILL) if next(steps) == 4 else step(*given)
 tefspan.train(*{files}, **{options})
 """
-    expected, backward, steps = tefspan.train(*files, **options), gradients.backward, []
+    expected, step, steps = tefspan.train(*files, **options), training.Stepper.step, []
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == -signal.SIGKILL
-    monkeypatch.setattr(gradients, "backward", lambda *given: steps.append(None) or backward(*given))
+    monkeypatch.setattr(training.Stepper, "step", lambda *given: steps.append(None) or step(*given))
     resumed = tefspan.train(*files, **options)
-    assert len(steps) == len(expected._training["losses"]) - 4
+    assert len(steps) == len(expected.info["losses"]) - 4
     torch.testing.assert_close(resumed._weights, expected._weights)
 
 
-def test_two_processes_reach_the_weights_of_one(tiny, files, tmp_path):
+def test_two_processes_reach_the_weights_of_one(tiny, files, tmp_path, monkeypatch):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = str(free.getsockname()[1])
@@ -80,18 +78,24 @@ def test_two_processes_reach_the_weights_of_one(tiny, files, tmp_path):
         "--main_process_port",
         port,
     ]
-    job = ["tefspan", "train", files[0], "--rubrics", files[1], "--model", tiny, "--out", tmp_path / "two"]
-    options = ["--device", "cpu", "--precision", "float32", "--epochs", "4"]
-    subprocess.run([sys.executable, "-m", *launch, "-m", *job, *options], check=True)
-    one = tefspan.train(*files, model=tiny, device="cpu", precision="float32", epochs=4)
+    # Without dropout, which each process draws for itself.
+    options = {"model": tiny, "device": "cpu", "precision": "float32", "epochs": 4, "lora_dropout": 0.0}
+    (tmp_path / "job.py").write_text(f"""
+import tefspan, tefspan.ruspan.network
+tefspan.ruspan.network.HEAD_DROPOUT = 0.0
+tefspan.train(*{files}, out={str(tmp_path / "two")!r}, **{options})
+""")
+    subprocess.run([sys.executable, "-m", *launch, tmp_path / "job.py"], check=True)
+    monkeypatch.setattr("tefspan.ruspan.network.HEAD_DROPOUT", 0.0)
+    one = tefspan.train(*files, method="rim_reindexed", **options)
     two, run = (
         load_file(tmp_path / "two/scorer.safetensors"),
         json.loads((tmp_path / "two/scorer.json").read_text()),
     )
-    assert run["training"]["tokens"] < 0.7 * one._training["tokens"]  # the work was shared
-    assert run["training"]["losses"] == pytest.approx(one._training["losses"], abs=2e-4)
+    assert run["training"]["tokens"] < 0.7 * one.info["tokens"]  # the work was shared
+    assert run["training"]["losses"] == pytest.approx(one.info["losses"], abs=2e-4)
     # This bias cancels in the softmax, so its gradient is rounding error, which Adam scales up.
-    del two["head.mlp.3.bias"]
+    del two["head.linear.bias"]
     torch.testing.assert_close(two, {name: one._weights[name] for name in two}, atol=5e-5, rtol=0)
     assert max(weight.abs().max() for name, weight in two.items() if "lora_B" in name) > 3e-4
 
@@ -111,14 +115,14 @@ def test_gradient_checkpointing_reads_each_layer_twice_and_changes_nothing(
     monkeypatch.setattr(LlamaMLP, "forward", counted)
     for saving in calls:
         weights[saving] = tefspan.train(
-            *sample, model=tiny, precision=precision, gradient_checkpointing=saving
+            *sample, model=tiny, precision=precision, epochs=1, gradient_checkpointing=saving
         )._weights
     assert calls[True] == 2 * calls[False] > 0
     torch.testing.assert_close(weights[True], weights[False])
 
 
 def test_a_model_cut_to_its_first_layer_is_saved_and_loaded_so(tiny, sample, tmp_path):
-    tefspan.train(*sample, model=tiny, layers=1).save(tmp_path)
+    tefspan.train(*sample, model=tiny, layers=1, epochs=1).save(tmp_path)
     assert len(tefspan.Scorer.load(tmp_path)._network.backbone.model.model.layers) == 1
     with pytest.raises(tefspan.InputError, match="first 3 layers"):
         tefspan.train(*sample, model=tiny, layers=3)
@@ -127,13 +131,13 @@ def test_a_model_cut_to_its_first_layer_is_saved_and_loaded_so(tiny, sample, tmp
 def test_the_epoch_with_the_best_development_score_is_kept(tiny, sample, monkeypatch):
     scores, seen = iter([10.0, 50.0, 20.0]), []
     monkeypatch.setattr(
-        adapters,
+        training,
         "_evaluate",
         lambda network, *_: seen.append(network.snapshot()) or (next(scores), len(seen)),
     )
     scorer = tefspan.train(*sample, model=tiny, epochs=3)
     kept = scorer._weights
-    assert scorer._training["temperature"] == 2
+    assert scorer.info["temperature"] == scorer.info["best_epoch"] == 2
     assert [all(torch.equal(kept[name], epoch[name]) for name in kept) for epoch in seen] == [
         False,
         True,
@@ -150,59 +154,34 @@ def test_nothing_straddles_the_split(hold_out, key):
     assert not set(map(key, kept)) & set(map(key, held))
 
 
-@pytest.mark.parametrize("steady", [False, True])
-def test_a_step_mixes_questions_and_an_epoch_sees_each_answer_once(steady):
-    steps = adapters.plan_steps(ANSWERS, Settings(), epoch=0, steady=steady)
+def test_a_step_mixes_questions_and_an_epoch_sees_each_answer_once():
+    steps = training.plan_steps(ANSWERS, Settings(), epoch=0)
     assert sorted(i for step in steps for i in step) == list(range(400))
     assert 3 < sum(len({ANSWERS[i].question_id for i in step}) for step in steps) / len(steps) <= 4
-    assert steps != adapters.plan_steps(ANSWERS, Settings(), epoch=1, steady=steady)
+    assert steps != training.plan_steps(ANSWERS, Settings(), epoch=1)
 
 
-def test_a_steady_group_holds_the_levels_in_its_questions_shares():
-    answers = [Answer("q", f"answer {i}", level) for i, level in enumerate("0012" * 10)]
-    steps = adapters.plan_steps(answers, Settings(batch_size=4), epoch=0, steady=True)
-    assert {"".join(sorted(answers[i].level for i in step)) for step in steps} == {"0012"}
-
-
-@pytest.mark.parametrize("count", [1, 3, 4, 5, 11])
-def test_steady_groups_lose_no_answer_that_is_left_over(count):
-    answers = [Answer("q", f"answer {i}", str(i % 3)) for i in range(count)]
-    steps = adapters.plan_steps(answers, Settings(), epoch=0, steady=True)
-    assert sorted(i for step in steps for i in step) == list(range(count))
-
-
-@pytest.mark.parametrize(("steady", "share"), [(False, 1), (True, 0.2)])
-def test_a_steady_head_moves_at_a_fifth_of_the_rate(tiny, steady, share):
+def test_without_development_answers_the_last_epoch_stays(tiny):
     questions = read_rubrics({"questions": {"q": {"question": "?", "levels": {0: "a", 1: "b"}}}})
     answers = [Answer("q", "yes", "1"), Answer("q", "no", "0")]
     backbone = load_backbone(tiny, "cpu", "float32", frozen=False)
     network = Network(backbone, "rim", Settings(epochs=1, learning_rate=0.01))
     before = network.snapshot()
-    adapters.fit(network, answers, answers, questions, steady=steady)
-    moved = {"adapter": 0, "head": 0}
-    for name, weight in network.snapshot().items():
-        if name != "head.centre":
-            part = name.split(".")[0]
-            moved[part] = max(moved[part], (weight - before[name]).abs().max().item())
-    # Adam's first step moves a weight by the rate.
-    assert moved == pytest.approx({"adapter": 0.01, "head": 0.01 * share}, rel=0.01)
+    summary = training.fit(network, answers, [], questions)
+    assert (summary["best_epoch"], summary["temperature"]) == (1, 1)
+    moved = max((weight - before[name]).abs().max() for name, weight in network.snapshot().items())
+    assert moved == pytest.approx(0.01, rel=0.01)  # Adam's first step moves a weight by the rate
 
 
-def test_a_steady_head_scores_from_the_mean_of_its_trained_states(tiny):
-    questions = read_rubrics({"questions": {"q": {"question": "?", "levels": {0: "a", 1: "b"}}}})
-    answers = [Answer("q", "yes", "1"), Answer("q", "no", "0")]
-    backbone = load_backbone(tiny, "cpu", "float32", frozen=False)
-    network = Network(backbone, "rim", Settings(epochs=1, learning_rate=0.01, lora_dropout=0))
-    adapters.fit(network, answers, answers, questions, steady=True)
-    states = [backbone.read_plain(item.request) for item in network.serialise(answers, questions)]
-    torch.testing.assert_close(network.head.centre, torch.cat(states).mean(dim=0), atol=1e-4, rtol=0)
-
-
-def test_steady_steps_refuse_several_processes(tiny, monkeypatch):
-    monkeypatch.setattr(adapters, "processes", lambda _: SimpleNamespace(num_processes=2))
-    network = Network(load_backbone(tiny, "cpu", "float32", frozen=False), "rim", Settings())
-    with pytest.raises(tefspan.InputError, match="one process"):
-        adapters.fit(network, [], [], {}, steady=True)
+def test_the_defaults_are_the_papers_whatever_the_models_size():
+    cases = [("rim", 135e6), ("rim", 3e9), ("rim", 8e9), ("trained_generation", 8e9)]
+    found = [papers_settings(*case) for case in cases]
+    assert [(each.epochs, each.learning_rate) for each in found] == [
+        (5, 2e-4),
+        (5, 2e-4),
+        (5, 5e-5),
+        (3, 1e-4),
+    ]
 
 
 @pytest.mark.parametrize(

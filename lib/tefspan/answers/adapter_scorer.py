@@ -10,16 +10,16 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from tefspan.answers import stored
+from tefspan.answers.old_scorers import OldNetwork, is_old
 from tefspan.answers.scorer import Judged, Scorer
 from tefspan.defaults import Hardware
 from tefspan.engine import int8
 from tefspan.engine.loading import choose_device, load_backbone, model_to_train, round_to_int8
-from tefspan.errors import InputError
-from tefspan.ruspan.gradients import processes
+from tefspan.errors import InputError, unknown
 from tefspan.ruspan.network import Network
 from tefspan.ruspan.questions import Answer, Question, scale_of
-from tefspan.ruspan.settings import SMALL_BACKBONE, ZERO_SHOT, Settings
-from tefspan.ruspan.training import fit
+from tefspan.ruspan.settings import ZERO_SHOT, Settings, papers_settings
+from tefspan.ruspan.training import fit, processes
 from tefspan.statistics import tempered
 from tefspan.storage import digest
 
@@ -83,12 +83,15 @@ def restore(
         raise stored.damaged(folder, error) from error
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise stored.damaged(folder, "some of its weights are not numbers")
+    kind = OldNetwork if is_old(tensors) else Network
+    if description.method not in kind.methods:
+        raise unknown("method", description.method, kind.methods, str(folder))
     to_int8 = precision == "int8" and _can_take_int8(description, device, load_in_4bit)
     if precision == "int8":
         precision = "float32"
     model = description.model or ""
     backbone = load_backbone(model, device, precision, load_in_4bit, description.revision, frozen=False)
-    network = Network(backbone, description.method, settings, description.scale)
+    network = kind(backbone, description.method, settings, description.scale)
     network.restore(tensors)
     return AdapterScorer(network, description, to_int8=to_int8)
 
@@ -97,7 +100,8 @@ def _can_take_int8(description: stored.Description, device: str | None, load_in_
     is_format_1 = not description.checksum
     if is_format_1 or load_in_4bit or choose_device(device) != "cpu" or not int8.can_run():
         warnings.warn(
-            "Using float32: int8 needs an x86 CPU, and a scorer of format 2 without 4-bit.", stacklevel=2
+            "Using float32: int8 needs an x86 CPU, and a scorer of format 2 or later without 4-bit.",
+            stacklevel=2,
         )
         return False
     return True
@@ -110,16 +114,21 @@ def train_network(
     method: str,
     settings: Mapping[str, Any],
     hardware: Hardware,
-    progress: bool,
-    keep_checkpoint: bool,
+    progress: bool = False,
+    keep_checkpoint: bool = False,
+    revision: str | None = None,
 ) -> tuple[Network, dict[str, Any]]:
-    """The trained network, and a summary of the run. `development` chooses the epoch and the temperature."""
+    """The trained network, and a summary of the run. `settings` are those that differ from the paper's.
+
+    `development` chooses the epoch and the temperature.
+    """
     processes(choose_device(hardware.device))  # which gives each process its own card
     model = hardware.model or model_to_train(hardware.device)
-    backbone = load_backbone(model, hardware.device, hardware.precision, hardware.load_in_4bit, frozen=False)
-    size = backbone.model.num_parameters()
-    defaults = SMALL_BACKBONE if size < 5e8 else Settings(learning_rate=2e-4 if size < 5e9 else 5e-5)
-    network = Network(
-        backbone, method, defaults.changed(**settings), scale_of([*training, *development], questions)
+    backbone = load_backbone(
+        model, hardware.device, hardware.precision, hardware.load_in_4bit, revision, frozen=False
     )
+    chosen = papers_settings(method, backbone.model.num_parameters()).changed(**settings)
+    network = Network(backbone, method, chosen, scale_of([*training, *development], questions))
+    if method == ZERO_SHOT:
+        return network, {}
     return network, fit(network, training, development, questions, progress, keep_checkpoint)

@@ -15,12 +15,12 @@ from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, 
 from tefspan.files.reading import read_bytes
 from tefspan.files.tables import Table, optional, read_table, refuse_repeats, required, unguarded, where
 from tefspan.ruspan.questions import (
+    TAGS,
     Answer,
     Question,
     in_order,
     level_key,
 )
-from tefspan.ruspan.wording import TAGS
 
 RubricSource: TypeAlias = Mapping[str, Any] | Table
 

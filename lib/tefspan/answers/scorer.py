@@ -14,11 +14,11 @@ from tefspan.answers import stored
 from tefspan.answers.roll import Roll, Sheets, check_review, read_roll
 from tefspan.answers.rubrics import RubricSource
 from tefspan.answers.stored import LINEAR
-from tefspan.errors import InputError, listed, unknown
+from tefspan.errors import InputError, listed
 from tefspan.files.arguments import check_outputs
 from tefspan.files.tables import Table, write_table
 from tefspan.ruspan.questions import Answer, Question
-from tefspan.ruspan.settings import METHODS, ZERO_SHOT
+from tefspan.ruspan.settings import ZERO_SHOT
 from tefspan.storage import digest
 
 UNVALIDATED = (
@@ -73,10 +73,8 @@ class Scorer:
         weights = stored.read_weights(dir, description)
         if description.method in LINEAR:
             from tefspan.answers.linear_scorer import restore
-        elif description.method in METHODS:
-            from tefspan.answers.adapter_scorer import restore
         else:
-            raise unknown("method", description.method, [*LINEAR, *METHODS], str(dir))
+            from tefspan.answers.adapter_scorer import restore
         if precision is None and description.precision == "float32":
             precision = "float32"  # any hardware has it, so the scores stay as they were
         return restore(dir, description, weights, device, precision, load_in_4bit or description.load_in_4bit)

@@ -40,14 +40,14 @@ def train(
 
     `auto` cross-validates the methods that the hardware can afford, in five `folds` of answers or of whole
     questions, and refits the best on all rows. A method of the papers holds out a tenth instead, and takes
-    `settings` such as `epochs`. Giving a model, 4-bit or a setting without a method chooses `rubric_first`.
+    `settings` such as `epochs`. Giving a model, 4-bit or a setting without a method chooses `rim_reindexed`.
     With `out`, the scorer is saved in that folder.
     """
     seed = Settings().changed(**settings).seed
     settings = {name: value for name, value in settings.items() if value is not None and value is not False}
     several_processes = int(os.environ.get("WORLD_SIZE", 1)) > 1
     if not is_given(method) and (model is not None or load_in_4bit or settings or several_processes):
-        method = "rubric_first"
+        method = "rim_reindexed"
     _check_options(method, folds, precision, settings, several_processes)
     roll = read_roll(table, rubrics, marks, encoding=encoding, sheet=sheet)
     marked = [answer for answer in roll.answers if _is_scored(answer)]

@@ -16,9 +16,8 @@ from tefspan.engine.loading import TINY, load_backbone
 from tefspan.engine.segments import Pack
 from tefspan.errors import InputError, unknown
 from tefspan.ruspan.layouts import serialiser
-from tefspan.ruspan.questions import Question
+from tefspan.ruspan.questions import INSTRUCTIONS, Question
 from tefspan.ruspan.settings import METHODS
-from tefspan.ruspan.wording import INSTRUCTIONS
 from tefspan.storage import digest
 
 

@@ -20,11 +20,10 @@ from tefspan.engine.backbone import Backbone
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.segments import Segment, Tokens
 from tefspan.engine.tiny import save_tiny_model
-from tefspan.ruspan.gradients import LossScale, take_gradient
 from tefspan.ruspan.network import Network
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import ZERO_SHOT, Settings
-from tefspan.ruspan.training import fit
+from tefspan.ruspan.training import Stepper, fit
 
 TOLERANCE = (
     0.1  # of a relative difference. Rounding in 16 bits gives hundredths, and a wrong mask tenths or more.
@@ -186,24 +185,20 @@ def recover(setting: Setting) -> Measured:
     answers, questions = _class(4 if setting.tiny else 8, passage=0, span=4 if setting.tiny else 30)
     network = Network(setting.build(), "rim_reindexed", _settings(setting, lora_dropout=0.0), _LEVELS)
     items = network.serialise(answers, questions)
-    targets = [_LEVELS.index(str(answer.level)) for answer in answers]
-    scale = LossScale.of(setting.precision)
+    network.head.dropout = torch.nn.Identity()
+    stepper = Stepper(network, steps=1)
     pack_size = network.backbone.pack_size
 
     def gradient() -> Tensor:
-        while take_gradient(network, items, targets, True, scale) is None:
+        while stepper.gradient(items) is None:
             pass  # each overflow halves the scale, and too many raise
-        parts = [
-            weight.grad.flatten().cpu() for weight in network.weights.values() if weight.grad is not None
-        ]
-        network.forget_step()
-        return torch.cat(parts)
+        return stepper.weights.gradient.to("cpu", copy=True)
 
     with watching() as lap:
         with_enough = gradient()
     with _short_of_memory(network.backbone, lap):
         with_too_little = gradient()
-    _require(network.backbone.pack_size < pack_size or network.recomputes, "memory never ran out")
+    _require(network.backbone.pack_size < pack_size or stepper.recomputes, "memory never ran out")
     return {"difference": _difference(with_too_little, with_enough, "the step with enough memory")}
 
 

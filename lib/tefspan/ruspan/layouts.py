@@ -1,19 +1,22 @@
-"""Turn a question, an answer and a rubric into the segments that the engine reads."""
+"""Turn a question, an answer and a rubric into the segments that the engine reads.
+
+A saved scorer has learnt these layouts. Changing one needs a new scorer format.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
+from string import ascii_uppercase, digits
 
 from tefspan.engine.backbone import Backbone
+from tefspan.engine.backend import Prompt
+from tefspan.engine.labels import tokenise
 from tefspan.engine.segments import Segment, Tokens
-from tefspan.ruspan.prompts import Prompter
-from tefspan.ruspan.questions import Question
-from tefspan.ruspan.wording import INSTRUCTIONS, TAGS
+from tefspan.errors import InputError
+from tefspan.ruspan.questions import INSTRUCTIONS, TAGS, Question
 from tefspan.storage import digest
 
-# A saved scorer has learnt these layouts and this offset. Changing one needs a new scorer format.
-# Rubric-first keeps this many positions free between the context and what follows, whatever its length.
-ANSWER_OFFSET = 64
 _FIELDS = ("passage", "question", "sample solution", "answer", "rubric")
 
 
@@ -24,6 +27,7 @@ class Serialised:
     request: tuple[Segment, ...]
     shortened: bool
     levels: tuple[str, ...]
+    target: int | None = None  # the place among `levels` of the one that a person gave
 
 
 def lay_out(layout: str, answer: Segment, rubrics: list[Tokens], instruction: Tokens) -> list[Segment]:
@@ -48,76 +52,58 @@ def lay_out(layout: str, answer: Segment, rubrics: list[Tokens], instruction: To
     return spans
 
 
-def lay_out_rubric_first(
-    context: Segment, rubrics: list[Segment], answer: Tokens, probes: list[Tokens]
-) -> list[Segment]:
-    """Rubrics and answer see the context alone. A short probe for each level sees both, and is read."""
-    answer_span = context.then(answer, start=context.end + ANSWER_OFFSET)
-    read = []
-    for rubric, probe in zip(rubrics, probes, strict=True):
-        after_both = max(answer_span.end, rubric.end)
-        read.append(Segment(probe, sees=(context, rubric, answer_span), start=after_both))
-    return read
+def cut_to_fit(passage: Tokens, answer: Tokens, room: int) -> tuple[Tokens, Tokens]:
+    """The passage is cut first, then the answer, and never a rubric."""
+    answer = answer[:room]
+    return passage[: room - len(answer)], answer
 
 
-def lay_out_rubric_first_tag(
-    context: Segment, rubrics: list[Segment], answer: Tokens, closing_tag: Tokens
-) -> list[Segment]:
-    """RIM's very tokens, in RIM's order of positions. But of each rubric only the closing tag sees the answer."""
-    answer_span = context.then(answer)
-    read = []
-    for rubric in rubrics:
-        after_both = max(answer_span.end, rubric.end)
-        read.append(Segment(closing_tag, sees=(context, rubric, answer_span), start=after_both))
-    return read
+def _encode(backbone: Backbone, text: str) -> Tokens:
+    return tuple(backbone.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
 
 class Serialiser:
-    """Serialises answers to one question, so that they share its segments."""
+    """Writes answers to one question between tags, so that they share its segments."""
 
     def __init__(self, backbone: Backbone, question: Question, layout: str, max_length: int = 2048) -> None:
         self._backbone = backbone
         self._layout = layout
         self._levels = tuple(question.levels)
-        self._names = {tag: tag for tag in _FIELDS} | TAGS[question.language] | dict(question.tags)
-        self._typed_tag = re.compile(f"<(?=/?(?:{'|'.join(self._names.values())})>)", re.IGNORECASE)
+        names = {tag: tag for tag in _FIELDS} | TAGS[question.language] | dict(question.tags)
+        self._typed_tag = re.compile(f"<(?=/?(?:{'|'.join(names.values())})>)", re.IGNORECASE)
+        # Tags are tokenised apart from the text, so a span's last token is always that of its `>`.
+        self._tags = {
+            tag: (_encode(backbone, f"<{name}>"), _encode(backbone, f"</{name}>"))
+            for tag, name in names.items()
+        }
         bos = backbone.tokenizer.bos_token_id
         self._opening: Tokens = () if bos is None else (bos,)
         self._passage = self._content(question.passage)
-        self._tags = {tag: self._tag(tag) for tag in ("passage", "answer")}
-        self._rubric_end = self._tag("rubric")[1]
         self._question = self._field("question", question.question)
         self._question += self._field("sample solution", question.solution)
         shown = [] if layout == "no_rubric" else question.levels.values()
         self._rubrics = [self._field("rubric", rubric) for rubric in shown]
-        self._probes = [self._probe(key, rubric) for key, rubric in question.levels.items()]
-        self._instructions = [self._encode(f"\n{words}") for words in INSTRUCTIONS[question.language]]
-        self._stems: dict[int, tuple[Segment, list[Segment]]] = {}
-        self._max_length = min(max_length, backbone.max_length)
-        self._room = self._max_length - self._uncut_length()
+        self._instructions = [_encode(backbone, f"\n{words}") for words in INSTRUCTIONS[question.language]]
+        self._contexts: dict[int, Segment] = {}  # by the length of their passage
+        max_length = min(max_length, backbone.max_length)
+        self._room = max_length - self._uncut_length()
         if self._room < 1:
-            raise question.no_room(self._max_length)
+            raise question.no_room(max_length)
 
     def __call__(self, answer: str) -> Serialised:
-        """Over the length limit the passage is cut first, then the answer, and never a rubric."""
-        whole_answer = self._content(answer)
-        kept_answer = whole_answer[: self._room]
-        passage_length = min(len(self._passage), self._room - len(kept_answer))
-        shortened = len(kept_answer) < len(whole_answer) or passage_length < len(self._passage)
-        context, rubrics = self._stem(passage_length)
-        tokens = self._tagged("answer", kept_answer)
-        if self._layout == "rubric_first":
-            request = lay_out_rubric_first(context, rubrics, tokens, self._probes)
-        elif self._layout == "rubric_first_tag":
-            request = lay_out_rubric_first_tag(context, rubrics, tokens, self._rubric_end)
-        else:
-            # Drawn by the answer's hash, so that a score does not depend on the other rows.
-            instruction = self._instructions[int(digest(answer), 16) % len(self._instructions)]
-            span = context.then(tokens)
-            request = lay_out(self._layout, span, self._rubrics, instruction)
-            if self._layout == "answer_aligned":  # the answer's own last state takes the place of z
-                request[-1] = span
-        return Serialised(tuple(request), shortened, self._levels)
+        whole = self._passage, self._content(answer)
+        passage, kept = cut_to_fit(*whole, self._room)
+        # Drawn by the answer's hash, so that a score does not depend on the other rows.
+        instruction = self._instructions[int(digest(answer), 16) % len(self._instructions)]
+        request = self._lay_out(self._context(passage), self._tagged("answer", kept), instruction)
+        return Serialised(tuple(request), (passage, kept) != whole, self._levels)
+
+    def _lay_out(self, context: Segment, answer: Tokens, instruction: Tokens) -> list[Segment]:
+        span = context.then(answer)
+        request = lay_out(self._layout, span, self._rubrics, instruction)
+        if self._layout == "answer_aligned":  # the answer's own last state takes the place of z
+            request[-1] = span
+        return request
 
     def _uncut_length(self) -> int:
         """The tokens that are never cut: all but the passage's and the answer's own."""
@@ -127,54 +113,85 @@ class Serialiser:
             parts += self._tags["passage"]
         return sum(map(len, parts))
 
-    def _probe(self, key: str, rubric: str) -> Tokens:
-        """It names its level by the key and the rubric's last word: probes that are alike learn slowly."""
-        last_word = rubric.split()[-1].rstrip(".。")
-        return self._content(f"{key} {last_word[-16:]}")
-
-    def _stem(self, passage_length: int) -> tuple[Segment, list[Segment]]:
-        """The context, with that much of the passage, and the rubrics that follow it."""
-        if passage_length not in self._stems:
-            passage = self._tagged("passage", self._passage[:passage_length]) if passage_length else ()
-            context = Segment(self._opening + passage + self._question)
-            rubrics = [self._shared_rubric(context, rubric) for rubric in self._rubrics]
-            self._stems[passage_length] = (context, rubrics)
-        return self._stems[passage_length]
-
-    def _shared_rubric(self, context: Segment, rubric: Tokens) -> Segment:
-        """A rubric as the rubric-first layouts read it: once, before any answer."""
-        if self._layout == "rubric_first_tag":
-            return context.then(rubric[: -len(self._rubric_end)], context.end + ANSWER_OFFSET)
-        return context.then(rubric)
-
-    def _encode(self, text: str) -> Tokens:
-        return tuple(self._backbone.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+    def _context(self, passage: Tokens) -> Segment:
+        if len(passage) not in self._contexts:
+            tagged = self._tagged("passage", passage) if passage else ()
+            self._contexts[len(passage)] = Segment(self._opening + tagged + self._question)
+        return self._contexts[len(passage)]
 
     def _content(self, text: str) -> Tokens:
-        return self._encode(self._typed_tag.sub("<\u200b", self._backbone.as_text(text)))
-
-    def _tag(self, tag: str) -> tuple[Tokens, Tokens]:
-        # Tags are tokenised apart from the text, so a span's last token is always that of its `>`.
-        return self._encode(f"<{self._names[tag]}>"), self._encode(f"</{self._names[tag]}>")
+        return _encode(self._backbone, self._typed_tag.sub("<\u200b", self._backbone.as_text(text)))
 
     def _tagged(self, tag: str, content: Tokens) -> Tokens:
-        opening, closing = self._tags.get(tag) or self._tag(tag)
+        opening, closing = self._tags[tag]
         return opening + content + closing
 
     def _field(self, tag: str, text: str) -> Tokens:
         return self._tagged(tag, self._content(text)) if text else ()
 
 
+def marks(levels: Sequence[str]) -> list[str]:
+    """What a generating model writes for each level, in one token: the level's own digit, or else a letter."""
+    if set(levels) <= set(digits):
+        return list(levels)
+    if len(levels) > len(ascii_uppercase):
+        raise InputError(f"Scoring by prompt takes at most 26 levels, not {len(levels)}. Train a scorer.")
+    return list(ascii_uppercase[: len(levels)])
+
+
+def build_prompt(question: Question, answer: str, passage: str) -> Prompt:
+    """The generation baselines' prompt. The answer comes last, so all before it is read once for a class."""
+    fields = {"passage": passage, "question": question.question, "sample solution": question.solution}
+    named = marks(list(question.levels))
+    lines = [
+        "Score the answer by the rubric. Reply with its level and nothing else.",
+        *(f"{name.capitalize()}: {text}" for name, text in fields.items() if text),
+        *(f"Level {mark}: {rubric}" for mark, rubric in zip(named, question.levels.values(), strict=True)),
+        f'Answer: "{answer}"',
+    ]
+    return Prompt("\n".join(lines), "Level " if named[0] in digits else "Level")
+
+
+class Prompter:
+    """Tokenises each whole prompt, and shares what the prompts for one question open with."""
+
+    def __init__(self, backbone: Backbone, question: Question, max_length: int) -> None:
+        self._backbone = backbone
+        self._question = question
+        self._max_length = min(max_length, backbone.max_length)
+        alike = commonprefix([self._tokens(question.passage, answer) for answer in ("x", "7")])
+        self._stem = Segment(tuple(alike[:-1]))  # the last token can merge with an answer's first character
+
+    def __call__(self, answer: str) -> Serialised:
+        tokens = self._tokens(self._question.passage, answer)
+        shortened = len(tokens) > self._max_length
+        if shortened:
+            tokens = self._shortened(answer, len(tokens) - self._max_length)
+        stem = self._stem
+        leaf = stem.then(tokens[stem.end :]) if tokens[: stem.end] == stem.tokens else Segment(tokens)
+        return Serialised((leaf,), shortened, tuple(self._question.levels))
+
+    def _shortened(self, answer: str, excess: int) -> Tokens:
+        """A text can take other tokens inside the prompt than alone, so one cut may not be enough."""
+        whole = [_encode(self._backbone, text) for text in (self._question.passage, answer)]
+        room = sum(map(len, whole))
+        while excess > 0:
+            if room == 0:
+                raise self._question.no_room(self._max_length)
+            room = max(0, room - excess)
+            kept = cut_to_fit(whole[0], whole[1], room)
+            tokens = self._tokens(*map(self._backbone.tokenizer.decode, kept))
+            excess = len(tokens) - self._max_length
+        return tokens
+
+    def _tokens(self, passage: str, answer: str) -> Tokens:
+        return tokenise(self._backbone, [build_prompt(self._question, answer, passage)])[0]
+
+
 def serialiser(
     backbone: Backbone, question: Question, layout: str, max_length: int = 2048
 ) -> Callable[[str], Serialised]:
     """What serialises the answers to one question, in any layout."""
-    if layout != "prompt":
-        return Serialiser(backbone, question, layout, max_length)
-    prompter = Prompter(backbone, question, min(max_length, backbone.max_length))
-
-    def serialise(answer: str) -> Serialised:
-        leaf, shortened = prompter(answer)
-        return Serialised((leaf,), shortened, tuple(question.levels))
-
-    return serialise
+    if layout == "prompt":
+        return Prompter(backbone, question, max_length)
+    return Serialiser(backbone, question, layout, max_length)

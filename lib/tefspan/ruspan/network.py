@@ -1,30 +1,135 @@
-"""A backbone with LoRA adapters and a head: what training changes and a scorer holds."""
+"""The model: a backbone with LoRA adapters, and a head that turns its states into a logit for each level."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import islice
 
 import numpy as np
 import peft
 import torch
 from numpy.typing import NDArray
 from scipy.special import softmax
-from torch import Tensor
-from tqdm import tqdm
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, nll_loss
 
+from tefspan.engine.attention import to_device
 from tefspan.engine.backbone import Backbone, announce
 from tefspan.engine.backend import is_heard
-from tefspan.engine.cache import recall_or_compute
+from tefspan.engine.cache import through_cache
 from tefspan.engine.kernels import freeze
+from tefspan.engine.labels import answer_tokens, next_token_logits
 from tefspan.engine.segments import Pack
 from tefspan.errors import InputError, unknown
-from tefspan.ruspan.fused_lora import fuse
-from tefspan.ruspan.heads import make_head
-from tefspan.ruspan.layouts import Serialised, serialiser
+from tefspan.ruspan.layouts import Serialised, marks, serialiser
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import METHODS, ZERO_SHOT, Settings
 from tefspan.storage import digest
 
-_WINDOW = 2048  # answers serialised at a time, which keeps memory flat
+HEAD_DROPOUT = 0.1
+ALIGNMENTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "concat": lambda z, r: torch.cat([z, r], dim=-1),
+    "diff": lambda z, r: z - r,
+    "condiff": lambda z, r: torch.cat([z, r, z - r], dim=-1),
+    "no_align": lambda z, r: r,
+}
+Levels = Sequence[tuple[str, ...]]  # of each answer
+_SAMPLE = 256  # answers, from which a job's length is estimated
+
+
+class Head(nn.Module):
+    """Takes all the answers of a pass at once, in float32. Each kind of head has its own `score`."""
+
+    def forward(self, states: Sequence[Tensor], levels: Levels) -> Tensor:
+        """Each answer's (segments, hidden) -> (answers, levels), with minus infinity for a level it lacks."""
+        joined = torch.cat(list(states))
+        counts = np.array([[len(each)] for each in states])
+        last = counts.cumsum()[:, None] - 1
+        places = np.arange(max(map(len, levels)))
+        spans = np.minimum(last + 1 - counts + places, last)
+        z, r = (joined[to_device(rows, joined.device)] for rows in (last, spans))
+        is_padding = places >= np.array([[len(keys)] for keys in levels])
+        return self.score(z, r, levels).masked_fill(to_device(is_padding, joined.device), -torch.inf)
+
+    def score(self, z: Tensor, r: Tensor, levels: Levels) -> Tensor:
+        """z is each answer's last state, (answers, 1, hidden); r its spans', (answers, levels, hidden)."""
+        raise NotImplementedError
+
+    def loss(self, states: Sequence[Tensor], levels: Levels, targets: Tensor) -> Tensor:
+        """The levels compete in a softmax. This is the right one's cross-entropy, summed over the answers."""
+        return cross_entropy(self(states, levels), targets, reduction="sum")
+
+
+class AlignedHead(Head):
+    """RUSPAN's: one linear layer, shared by all levels, on an alignment of z and r_k."""
+
+    def __init__(self, hidden: int, alignment: str) -> None:
+        super().__init__()
+        self.align = ALIGNMENTS[alignment]
+        width = len(self.align(torch.zeros(hidden), torch.zeros(hidden)))
+        self.dropout = nn.Dropout(HEAD_DROPOUT)
+        self.linear = nn.Linear(width, 1)
+
+    def score(self, z: Tensor, r: Tensor, levels: Levels) -> Tensor:
+        aligned = self.align(z.expand_as(r), r)
+        return self.linear(self.dropout(aligned)).squeeze(-1)
+
+
+class FixedHead(Head):
+    """An ordinary classifier's: an output for each level of `scale`, from z alone."""
+
+    def __init__(self, hidden: int, scale: Sequence[str]) -> None:
+        super().__init__()
+        self.scale = list(scale)
+        self.dropout = nn.Dropout(HEAD_DROPOUT)
+        self.linear = nn.Linear(hidden, len(scale))
+
+    def score(self, z: Tensor, r: Tensor, levels: Levels) -> Tensor:
+        outputs = np.zeros(r.shape[:2], dtype=np.int64)
+        for row, keys in zip(outputs, levels, strict=True):
+            if new := set(keys) - set(self.scale):
+                raise InputError(f"This scorer has a fixed head with no output for the level {min(new)!r}.")
+            row[: len(keys)] = [self.scale.index(key) for key in keys]
+        whole_scale = self.linear(self.dropout(z[:, 0]))
+        return whole_scale.gather(1, to_device(outputs, z.device))
+
+
+class BilinearHead(Head):
+    """r_k' W z, where z is the state at the end of the answer."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(HEAD_DROPOUT)
+        self.matrix = nn.Linear(hidden, hidden, bias=False)
+        nn.init.zeros_(self.matrix.weight)
+
+    def score(self, z: Tensor, r: Tensor, levels: Levels) -> Tensor:
+        # A mean, so that a step moves the logits about as far as it moves a linear head's.
+        return (self.matrix(self.dropout(z)) * self.dropout(r)).mean(dim=-1)
+
+
+class VocabularyHead(Head):
+    """The model's own logit for writing each level, pooled over the level's spellings."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self._backbone = backbone
+        self._spellings = cache(lambda keys: answer_tokens(backbone, marks(keys)))
+
+    def score(self, z: Tensor, r: Tensor, levels: Levels) -> Tensor:
+        spellings = [self._spellings(keys) for keys in levels]
+        tokens = sorted({token for answer in spellings for level in answer for token in level})
+        is_other = np.ones((*r.shape[:2], len(tokens)), dtype=bool)
+        for row, answer in zip(is_other, spellings, strict=True):
+            row[: len(answer)] = [[token not in level for token in tokens] for level in answer]
+        logits = next_token_logits(self._backbone, z, tokens)
+        return logits.masked_fill(to_device(is_other, z.device), torch.finfo(z.dtype).min).logsumexp(dim=-1)
+
+    def loss(self, states: Sequence[Tensor], levels: Levels, targets: Tensor) -> Tensor:
+        """A language model's own loss: the levels compete with every other token too."""
+        vocabulary = next_token_logits(self._backbone, torch.cat(list(states)), slice(None))
+        log_p = self(states, levels) - vocabulary.logsumexp(dim=1, keepdim=True)
+        return nll_loss(log_p, targets, reduction="sum")
 
 
 def tokens_of(items: Sequence[Serialised]) -> int:
@@ -32,23 +137,20 @@ def tokens_of(items: Sequence[Serialised]) -> int:
     return len(Pack.of(*(item.request for item in items)).tokens)
 
 
-def _shapes(weights: Mapping[str, Tensor]) -> dict[str, torch.Size]:
-    return {name: weight.shape for name, weight in weights.items()}
-
-
 class Network:
-    """`scale` lists the levels seen in training, which only a fixed head needs."""
+    """Making one changes the backbone in place. `scale` lists the levels that a fixed head has outputs for."""
+
+    methods = METHODS
 
     def __init__(
         self, backbone: Backbone, method: str, settings: Settings, scale: Sequence[str] = ()
     ) -> None:
-        if method not in METHODS:
-            raise unknown("method", method, METHODS)
+        if method not in self.methods:
+            raise unknown("method", method, self.methods)
         self.backbone = backbone
         self.method = method
         self.settings = settings
         self.scale = list(scale)
-        self.recomputes = False
         if settings.layers:
             backbone.keep_layers(settings.layers)
         torch.manual_seed(settings.seed)
@@ -58,11 +160,8 @@ class Network:
             lora_dropout=settings.lora_dropout,
             target_modules="all-linear",
         )
-        # This changes the backbone in place.
         self._adapted = None if method == ZERO_SHOT else peft.get_peft_model(backbone.model, lora)
-        if backbone.device.type == "cpu":
-            fuse(backbone.model)
-        self.head = make_head(backbone, METHODS[method], scale).to(backbone.device)
+        self.head = self._make_head().to(backbone.device)
         self.weights: dict[str, Tensor] = {}
         for name, weight in backbone.model.named_parameters():
             if weight.requires_grad:
@@ -71,27 +170,104 @@ class Network:
             self.weights[f"head.{name}"] = weight
         self.set_training(False)
 
+    def _make_head(self) -> Head:
+        kind, hidden = self.methods[self.method].head, self.backbone.config.hidden_size
+        if kind == "vocabulary":
+            return VocabularyHead(self.backbone)
+        if kind == "fixed":
+            return FixedHead(hidden, self.scale)
+        return BilinearHead(hidden) if kind == "bilinear" else AlignedHead(hidden, kind)
+
+    def _serialiser(self, question: Question) -> Callable[[str], Serialised]:
+        layout = self.methods[self.method].layout
+        return serialiser(self.backbone, question, layout, self.settings.max_length)
+
     def set_training(self, training: bool) -> None:
-        self.backbone.model.train(training)
-        self.head.train(training)
+        if training != self.head.training or training != self.backbone.model.training:
+            self.backbone.model.train(training)
+            self.head.train(training)
 
-    def recompute_activations(self) -> None:
-        """Gradient checkpointing: the backward pass reads each layer again, in place of storing it."""
-        self.backbone.model.activation_checkpointing_enable({"use_reentrant": False})
-        self.recomputes = True
+    def serialise(self, answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[Serialised]:
+        asked = {answer.question_id for answer in answers}
+        serialisers = {key: self._serialiser(questions[key]) for key in asked}
+        items = []
+        for answer in answers:
+            item = serialisers[answer.question_id](answer.text)
+            target = None if answer.level is None else item.levels.index(answer.level)
+            items.append(replace(item, target=target))
+        return items
 
-    def forget_step(self) -> None:
-        """Drop what a step that failed has left behind."""
-        self.head.forget()
-        for weight in self.weights.values():
-            weight.grad = None
+    def logits(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[Tensor]:
+        """Pass by pass, (answers, levels). `plain` gives each span an ordinary pass of its own."""
+        for states, read in self._passes(items, plain):
+            yield self.head(states, [item.levels for item in read])
+
+    def losses(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[Tensor]:
+        """Pass by pass, the loss summed over its answers."""
+        device = self.backbone.device
+        for states, read in self._passes(items, plain):
+            targets = to_device(np.array([item.target for item in read]), device)
+            with torch.autocast(device.type, enabled=False):
+                loss = self.head.loss(states, [item.levels for item in read], targets)
+            yield loss
+
+    def _passes(
+        self, items: Sequence[Serialised], plain: bool
+    ) -> Iterator[tuple[list[Tensor], list[Serialised]]]:
+        requests = [item.request for item in items]
+        passes = ([self.backbone.read_plain(r)] for r in requests) if plain else self.backbone.read(requests)
+        waiting = iter(items)
+        for states in passes:
+            yield states, list(islice(waiting, len(states)))
+
+    @torch.no_grad()
+    def probabilities(
+        self,
+        answers: Sequence[Answer],
+        questions: Mapping[str, Question],
+        progress: bool = False,
+        cache_as: str = "",
+    ) -> list[tuple[NDArray[np.float64], bool]]:
+        """For each answer, its levels' probabilities and whether it was shortened. A repeat is read once.
+
+        With `cache_as`, a name for these very weights, the logits are stored, so that a stopped job resumes.
+        """
+
+        def prepare(window: Sequence[tuple[str, str]]) -> list[tuple[str, Serialised]]:
+            items = self.serialise([Answer(*pair) for pair in window], questions)
+            if cache_as and window[0] == distinct[0]:
+                self._announce(items[:_SAMPLE], len(distinct))
+            return [(digest([cache_as, item.levels, Pack.of(item.request).tokens]), item) for item in items]
+
+        self.set_training(False)
+        distinct = sorted({(answer.question_id, answer.text) for answer in answers})
+        found = through_cache(distinct, prepare, self._finite_logits, progress, "answer", bool(cache_as))
+        scored = {}
+        for pair, (item, logits) in zip(distinct, found, strict=True):
+            scored[pair] = softmax(logits), item.shortened
+        return [scored[answer.question_id, answer.text] for answer in answers]
+
+    def _announce(self, sample: Sequence[Serialised], total: int) -> None:
+        tokens = tokens_of(sample) * total / len(sample)
+        if is_heard():
+            announce(f"Scoring {total:,} different answers", self.backbone, tokens)
+        self.backbone.expect(tokens)
+
+    def _finite_logits(self, items: Sequence[Serialised]) -> Iterator[list[list[float]]]:
+        waiting = iter(items)
+        for logits in self.logits(items):
+            rows = [row[: len(next(waiting).levels)] for row in logits.tolist()]
+            if not np.isfinite(np.concatenate(rows)).all():
+                raise self.backbone.overflow()
+            yield rows
 
     def snapshot(self) -> dict[str, Tensor]:
         return {name: weight.detach().to("cpu", copy=True) for name, weight in self.weights.items()}
 
     @torch.no_grad()
     def restore(self, weights: Mapping[str, Tensor]) -> None:
-        if _shapes(weights) != _shapes(self.weights):
+        shapes = [{name: weight.shape for name, weight in each.items()} for each in (weights, self.weights)]
+        if shapes[0] != shapes[1]:
             raise InputError(f"The stored weights do not fit the backbone {self.backbone.name}.")
         for name, weight in weights.items():
             self.weights[name].copy_(weight)
@@ -104,64 +280,3 @@ class Network:
             self._adapted.merge_and_unload()
         if prepare:  # otherwise its linear layers stay ordinary ones
             freeze(self.backbone.model)
-
-    def serialise(self, answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[Serialised]:
-        layout = METHODS[self.method].layout
-        limit = self.settings.max_length
-        asked = {answer.question_id for answer in answers}
-        serialisers = {key: serialiser(self.backbone, questions[key], layout, limit) for key in asked}
-        return [serialisers[answer.question_id](answer.text) for answer in answers]
-
-    def logits(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[list[Tensor]]:
-        """Pass by pass, each answer's logits: (levels,). `plain` takes the reference path."""
-        levels = (item.levels for item in items)
-        for states in self._passes(items, plain):
-            with torch.autocast(self.backbone.device.type, enabled=False):
-                logits = self.head.logits(states, [next(levels) for _ in states])
-            yield logits
-
-    def logits_together(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[list[Tensor]]:
-        """The logits of all these answers as one pass, centred on their own mean."""
-        states = list(chain.from_iterable(self._passes(items, plain)))
-        with torch.autocast(self.backbone.device.type, enabled=False), self.head.centred_on(states):
-            logits = self.head.logits(states, [item.levels for item in items])
-        yield logits
-
-    def _passes(self, items: Sequence[Serialised], plain: bool) -> Iterator[list[Tensor]]:
-        requests = [item.request for item in items]
-        return ([self.backbone.read_plain(r)] for r in requests) if plain else self.backbone.read(requests)
-
-    @torch.no_grad()
-    def probabilities(
-        self,
-        answers: Sequence[Answer],
-        questions: Mapping[str, Question],
-        progress: bool = False,
-        cache_as: str = "",
-    ) -> list[tuple[NDArray[np.float64], bool]]:
-        """For each answer, its levels' probabilities and whether it was shortened. A repeat is read once.
-
-        With `cache_as`, a name for these very weights, each pass is stored, so that a stopped job resumes.
-        """
-        distinct = sorted({(answer.question_id, answer.text) for answer in answers})
-        scored = {}
-        with tqdm(total=len(distinct), unit="answer", disable=not progress, leave=False) as bar:
-            for start in range(0, len(distinct), _WINDOW):
-                window = distinct[start : start + _WINDOW]
-                items = self.serialise([Answer(*pair) for pair in window], questions)
-                if cache_as and not start and is_heard():
-                    tokens = tokens_of(items) * len(distinct) / len(items)
-                    announce(f"Scoring {len(answers):,} answers", self.backbone, tokens)
-                keys = [digest([cache_as, item.levels, Pack.of(item.request).tokens]) for item in items]
-                by_key = dict(zip(keys, items, strict=True))
-                bar.update(len(items) - len(by_key))
-                known = recall_or_compute(by_key, self._finite_logits, bar.update, use_cache=bool(cache_as))
-                for pair, key, item in zip(window, keys, items, strict=True):
-                    scored[pair] = softmax(known[key]), item.shortened
-        return [scored[answer.question_id, answer.text] for answer in answers]
-
-    def _finite_logits(self, items: Sequence[Serialised]) -> Iterator[list[list[float]]]:
-        for rows in self.logits(items):
-            if not torch.cat(rows).isfinite().all():
-                raise self.backbone.overflow()
-            yield [row.tolist() for row in rows]

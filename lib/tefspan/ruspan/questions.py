@@ -1,4 +1,4 @@
-"""A question with its rubric, an answer to it, and the levels of its scale."""
+"""A question with its rubric, an answer to it, the levels of its scale, and the words that frame them."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +7,57 @@ from dataclasses import dataclass, field
 from tefspan.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
+
+# The tags and the closing instructions, by language. A saved scorer has learnt these exact words.
+TAGS: dict[str, dict[str, str]] = {
+    "en": {},
+    "de": {"passage": "Text", "question": "Frage", "sample solution": "Musterlösung", "answer": "Antwort"},
+    "pt": {
+        "passage": "texto",
+        "question": "pergunta",
+        "sample solution": "solução_exemplar",
+        "answer": "resposta",
+    },
+}
+
+INSTRUCTIONS = {
+    "en": (
+        "Which rubric fits the answer best?",
+        "Pick the level that this answer reaches.",
+        "Match the answer to one of the rubrics.",
+        "Decide which description is true of the answer.",
+        "Grade the answer by the levels above.",
+        "Find the rubric that the student has met.",
+        "Say how far the answer gets on this scale.",
+        "Weigh the answer against each level and choose one.",
+        "Under which rubric does the answer belong?",
+        "Give the answer the level that it earns.",
+    ),
+    "de": (
+        "Welche Stufe passt am besten zur Antwort?",
+        "Wähle die Stufe, die diese Antwort erreicht.",
+        "Ordne die Antwort einer der Beschreibungen zu.",
+        "Entscheide, welche Beschreibung auf die Antwort zutrifft.",
+        "Bewerte die Antwort nach den Stufen oben.",
+        "Finde das Kriterium, das hier erfüllt ist.",
+        "Gib an, wie weit die Antwort auf dieser Skala kommt.",
+        "Prüfe die Antwort an jeder Stufe und wähle eine.",
+        "Zu welcher Stufe gehört die Antwort?",
+        "Gib der Antwort die Stufe, die sie verdient.",
+    ),
+    "pt": (
+        "Qual critério combina melhor com a resposta?",
+        "Escolha o nível que esta resposta alcança.",
+        "Associe a resposta a um dos critérios.",
+        "Decida qual descrição vale para a resposta.",
+        "Avalie a resposta pelos níveis acima.",
+        "Encontre o critério que o aluno cumpriu.",
+        "Diga até onde a resposta chega nesta escala.",
+        "Compare a resposta com cada nível e escolha um.",
+        "A que nível pertence a resposta?",
+        "Dê à resposta o nível que ela merece.",
+    ),
+}
 
 
 @dataclass(frozen=True)

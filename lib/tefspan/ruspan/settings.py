@@ -2,32 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tefspan.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-
-def listwise(logits: Tensor, target: int) -> Tensor:
-    """The levels compete: the cross-entropy of the right one."""
-    return -logits.log_softmax(dim=0)[target]
-
-
-def pairwise(logits: Tensor, target: int) -> Tensor:
-    """Each level is an example of its own, met or not: the mean binary cross-entropy."""
-    softplus = logits.logaddexp(logits.new_zeros(1))
-    return (softplus.sum() - logits[target]) / len(logits)
 
 
 @dataclass(frozen=True)
 class Method:
+    """How the tokens are laid out, and which head reads them. The loss is always the cross-entropy."""
+
     layout: str
     head: str = "no_align"  # an alignment, or fixed, bilinear or vocabulary
-    loss: Callable[[Tensor, int], Tensor] = listwise
 
 
 ZERO_SHOT = "zero_shot_generation"
@@ -38,11 +24,10 @@ METHODS = {
     "ruspan_no_align": Method("causal", "no_align"),
     "rim": Method("rim"),
     "rim_reindexed": Method("rim_reindexed"),
-    "rubric_first": Method("rubric_first"),  # ours, not the paper's
-    "rubric_first_tag": Method("rubric_first_tag"),  # the same, with no word that RIM does not read
     "sequence_classification": Method("causal", "fixed"),
     "sequence_classification_no_rubric": Method("no_rubric", "fixed"),
-    "rubric_retrieval": Method("rim_reindexed", loss=pairwise),
+    # A sequence for each level gives reindexed RIM's logits, so they are computed its cheaper way.
+    "rubric_retrieval": Method("rim_reindexed"),
     "answer_rubric_alignment": Method("answer_aligned", "bilinear"),
     "trained_generation": Method("prompt", "vocabulary"),
     ZERO_SHOT: Method("prompt", "vocabulary"),
@@ -82,7 +67,8 @@ class Settings:
         return replace(self, **{name: value for name, value in changes.items() if value is not None})
 
 
-SMALL_BACKBONE = Settings(
-    epochs=2, learning_rate=4e-4, batch_size=18, group_size=6, lora_rank=16, lora_alpha=32, lora_dropout=0.0
-)
-"""For a backbone of under half a billion parameters, which learns little at the paper's rate."""
+def papers_settings(method: str, weights: int) -> Settings:
+    """What the paper takes for this method, on a backbone of so many weights."""
+    if method == "trained_generation":
+        return Settings(epochs=3, learning_rate=1e-4)
+    return Settings() if weights < 5e9 else Settings(learning_rate=5e-5)
