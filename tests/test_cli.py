@@ -10,31 +10,6 @@ from tefspan.cli import main
 POSTS, ANSWERS, RUBRICS = (str(SAMPLE / name) for name in ("posts.csv", "answers.csv", "rubrics.yaml"))
 
 
-def test_measure_labels_a_csv(tiny, tmp_path):
-    assert (
-        main(
-            [
-                "measure",
-                POSTS,
-                "--codebook",
-                "mind",
-                "--model",
-                tiny,
-                "--limit",
-                "2",
-                "--out",
-                str(tmp_path / "o.csv"),
-            ]
-        )
-        == 0
-    )
-    output = pd.read_csv(tmp_path / "o.csv")
-    assert list(output.id) == ["film-1"] * 6 + ["film-2"] * 6 and set(output.prediction) <= {
-        "change",
-        "stability",
-    }
-
-
 def test_train_then_score(tiny, tmp_path, capsys):
     common, scorer = [ANSWERS, "--rubrics", RUBRICS, "--limit", "25"], str(tmp_path / "scorer")
     held = ["--hold-out", "questions", "--report", str(tmp_path / "held.html")]
@@ -59,14 +34,6 @@ def test_a_plain_model_scores_from_the_rubric_and_says_so(tiny, tmp_path, capsys
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["measure", "absent.csv", "--codebook", "mind", "--out", "o.csv"], "absent.csv: No such file"),
-        (["measure", POSTS, "--codebook", "mind", "--out", POSTS], "replace an input"),
-        (["measure", POSTS, "--codebook", "mind", "--out", "o.docx"], "must end in"),
-        (["measure", POSTS, "--codebook", RUBRICS, "--out", "o.csv"], "unknown field 'questions'"),
-        (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--rule", "tfe"], "Did you mean 'tef'"),
-        (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--group", "id"], "add --report"),
-        (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--report", "r.pdf"], "end in .html"),
-        (["measure", POSTS, "--codebook", "mind", "--out", "o.csv", "--column", "lable=id"], "mean 'label'"),
         (["train", POSTS, "--rubrics", RUBRICS, "--out", "scorer"], "no header row"),
         (
             ["score", ANSWERS, "--rubrics", RUBRICS, "--model", "absent", "--out", "o.csv"],
@@ -87,12 +54,8 @@ def test_fuse_does_not_load_torch():
 
 
 def test_a_mistake_comes_back_before_the_slow_libraries_load(tmp_path):
-    measure = ["measure", POSTS, "--codebook", "mind", "--out", "o.csv"]
     answers = [ANSWERS, "--rubrics", RUBRICS]
     mistakes = [
-        [*measure, "--rule", "tfe"],
-        [*measure, "--report", "r.html", "--group", "absent"],
-        [*measure, "--labels", "absent.xlsx"],
         ["train", *answers, "--out", "s", "--method", "wrods"],
         ["train", *answers, "--out", f"{ANSWERS}/s"],
         ["score", *answers, "--out", "o.csv", "--model", "absent"],

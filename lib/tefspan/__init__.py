@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from tefspan.answers.train import train
     from tefspan.posts.measure import measure
     from tefspan.posts.measurement import Measurement
-    from tefspan.samples import agreement, example, sample
+    from tefspan.posts.validation import agreement
+    from tefspan.samples import example, sample
 
 __all__ = [
     "InputError",
@@ -29,7 +30,7 @@ __all__ = [
 _LAZY = {
     "Measurement": "posts.measurement",
     "Scorer": "answers.scorer",
-    "agreement": "samples",
+    "agreement": "posts.validation",
     "example": "samples",
     "measure": "posts.measure",
     "sample": "samples",

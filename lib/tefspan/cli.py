@@ -5,11 +5,12 @@ import logging
 import re
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import tefspan
 from tefspan.errors import InputError
 
 
@@ -134,7 +135,9 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     sample.add_argument("--n", required=True, type=_count, help="how many to draw")
     sample.add_argument("--codebook", help="for posts: puts a drop-down of the labels in an xlsx sheet")
     sample.add_argument("--rubrics", help="for answers: the same, and needed for a quiz tool's export")
-    sample.add_argument("--group", metavar="COL", help="draw as many from each group of this column")
+    sample.add_argument(
+        "--group", metavar="COL", help="draw from each group of this column, and more from small ones"
+    )
     sample.add_argument("--seed", type=_seed, metavar="N", help="for the draw; default: 0")
 
     measure = command("measure", "Label each post on each dimension of a codebook.")
@@ -158,7 +161,7 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     for job in (sample, measure, train, score):
         written = "the folder to save the scorer in" if job is train else "the table to write"
         job.add_argument("file", type=Path, help="a CSV, TSV, xlsx, JSON, JSONL or Parquet table")
-        job.add_argument("--out", required=True, type=Path, help=written)
+        job.add_argument("--out", required=job is not measure, type=Path, help=written)
         job.add_argument(
             "--column",
             action="append",
@@ -179,18 +182,28 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     return parser, parsers.choices
 
 
-def _job(command: str) -> Callable[..., int]:
-    """Imported late, so that a mistake in a flag comes back at once and no job loads the book."""
+def _run(command: str, flags: dict[str, Any]) -> int:
+    """The job is imported late, so that a mistake in a flag comes back at once and no job loads the book."""
     if command == "book":
-        return import_module("tefspan.book.site").build
-    modules = {"measure": "posts.command", "train": "answers.command", "score": "answers.command"}
-    return getattr(import_module(f"tefspan.{modules.get(command, 'commands')}"), command)
+        return import_module("tefspan.book.site").build(**flags)
+    if command in ("train", "score"):
+        return getattr(import_module("tefspan.answers.command"), command)(**flags)
+    if command == "example":
+        tefspan.example(**flags)
+        return 0
+    flags["columns"] = dict(flags.pop("column", []))
+    if command == "measure":
+        flags["progress"] = sys.stderr.isatty()
+    getattr(tefspan, command)(flags.pop("file"), **flags)
+    return 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 2 bad input, 1 anything else."""
     parser, _ = commands()
     parsed = vars(parser.parse_args(arguments))
+    if parsed["command"] == "measure" and not (parsed["out"] or parsed["pilot"]):
+        parser.error("measure needs --out FILE, unless it is a --pilot")
     given: dict[str, Any] = {name: value for name, value in parsed.items() if value is not None}
     log = logging.getLogger("tefspan")
     handler = logging.StreamHandler()
@@ -199,7 +212,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
-            return _job(given.pop("command"))(**given)
+            return _run(given.pop("command"), given)
     except (InputError, OSError) as error:
         print(f"tefspan: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -1,7 +1,9 @@
-"""People's part of the work: a random draw to label or mark, how well coders agree, and example files."""
+"""People's part of the work: a random draw of posts or answers to label or mark, and example files."""
 
+import logging
+import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +12,33 @@ import pandas as pd
 from tefspan.answers.quiz import students
 from tefspan.answers.roll import read_roll
 from tefspan.answers.rubrics import RubricSource
-from tefspan.errors import InputError
-from tefspan.files.arguments import check_outputs, group_names
-from tefspan.files.tables import Table, column, read_table, required, write_table
+from tefspan.errors import InputError, counted
+from tefspan.files.reading import read_table
+from tefspan.files.table import Table, TableSource
+from tefspan.files.writing import check_outputs, write_table
 from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
-from tefspan.posts.coders import DRAWN_WITHIN
-from tefspan.posts.table import is_removed
+from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_WITHIN, draw
+from tefspan.posts.table import groups_of, read_texts
 from tefspan.ruspan.questions import scale_of
 
+_LOG = logging.getLogger("tefspan")
 _EMBEDDED = Path(__file__).with_name("embedded")
+_EXAMPLE = """Wrote {names}. All their text is model-written.
+
+cd {folder}
+
+Label the posts. Then label a sample yourself, in its `label` column, and give it back:
+  tefspan measure posts.csv --codebook codebook.yaml --out labels.csv --report posts.html
+  tefspan sample posts.csv --codebook codebook.yaml --n 12 --out mine.xlsx
+  tefspan measure posts.csv --codebook codebook.yaml --labels mine.xlsx --out labels.csv --report posts.html
+
+Learn from the marks in a quiz's export, and score the rest of the class:
+  tefspan train quiz.csv --rubrics rubrics.yaml --out scorer
+  tefspan score quiz.csv --rubrics rubrics.yaml --model scorer --out scores.csv --gradebook gradebook.xlsx"""
 
 
 def sample(
-    table: Table,
+    table: TableSource,
     n: int,
     out: str | Path | None = None,
     *,
@@ -36,8 +52,8 @@ def sample(
 ) -> pd.DataFrame:
     """A random draw of `n` posts or answers, with an empty column for a person and no prediction in sight.
 
-    With `group`, each group gives as many as it can of an equal part. A `codebook` or `rubrics` puts a
-    drop-down in an xlsx `out`. With the same seed, a larger draw holds a smaller one.
+    With `group`, each group of posts gives in proportion to its size, and a small one gives more. A `codebook`
+    or `rubrics` puts a drop-down in an xlsx `out`. With the same seed, a larger draw holds a smaller one.
     """
     if n < 1 or (codebook is not None and rubrics is not None):
         raise InputError("A sample needs an n of 1 or more, and a codebook or rubrics but not both.")
@@ -46,32 +62,31 @@ def sample(
         raise InputError(f"{out}: this file exists, and may hold someone's labels. Choose another name.")
     if rubrics is not None:
         roll = read_roll(table, rubrics, columns=columns, encoding=encoding, sheet=sheet)
-        source = roll.table
-        blank = _answers_sheet(source)
-        blank = blank[[roll.answers[row].level is None for row in blank.index]]
+        source = Table(roll.table.assign(student=students(roll.table)))
+        drawn = _draw_answers(source, n, seed, group, [each.level is None for each in roll.answers])
         choices = {"score": scale_of(roll.answers, roll.questions)}
     else:
         source = _read_either(table, codebook is not None, columns, encoding, sheet)
-        is_posts = column(source, "text") is not None
-        blank, choices = _posts_sheet(source, codebook) if is_posts else (_answers_sheet(source), {})
-    if blank.empty:
-        raise InputError("There is nothing to draw: every row is empty, or has its mark already.")
-    groups = pd.Series(group_names(source, group) if group else [""] * len(source))
-    if "question_id" in blank and not group:
-        groups = pd.Series(list(required(source, "question_id")))  # so that every question gets its marks
-    drawn = blank.loc[_draw(groups[blank.index], n, seed)].reset_index(drop=True)
-    if "question_id" in drawn:
-        drawn = drawn.sort_values("question_id", kind="stable", ignore_index=True)
-    elif group:
-        drawn[DRAWN_WITHIN] = group
+        if source.position("text") is None:
+            drawn, choices = _draw_answers(source, n, seed, group, True), {}
+        else:
+            drawn, choices = _draw_posts(source, n, seed, group or "", codebook)
     if out:
-        write_table(drawn, Path(out), choices=choices)
+        write_table(drawn, Path(out), choices={name: [each] * len(drawn) for name, each in choices.items()})
+        filled, flag = ("`score` column", "--marks") if "score" in drawn else ("labels", "--labels")
+        _LOG.info(
+            f"Wrote {out}: {counted(len(drawn), 'row')}. Fill in its {filled}, and give it back with {flag}."
+        )
     return drawn
 
 
 def _read_either(
-    table: Table, is_posts: bool, columns: Mapping[str, str] | None, encoding: str | None, sheet: str | None
-) -> pd.DataFrame:
+    table: TableSource,
+    is_posts: bool,
+    columns: Mapping[str, str] | None,
+    encoding: str | None,
+    sheet: str | None,
+) -> Table:
     try:
         return read_table(table, ["text"], columns, encoding=encoding, sheet=sheet)
     except InputError as as_posts:
@@ -83,51 +98,47 @@ def _read_either(
             raise InputError(f"{as_posts} For a quiz's answers, add --rubrics.") from None
 
 
-def _posts_sheet(
-    table: pd.DataFrame, source: CodebookSource | None
+def _draw_posts(
+    table: Table, n: int, seed: int, group: str, source: CodebookSource | None
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """The sheet, and the labels that each of its empty columns may take."""
     codebook = {} if source is None else read_codebook(source)
-    shown = ["id"] * (column(table, "id") is not None)
+    shown = ["id"] * (table.position("id") is not None)
     shown += [name for dimension in codebook.values() for name in dimension.placeholders]
-    blank = pd.DataFrame({name: list(required(table, name)) for name in [*shown, "text"]})
-    blank = blank[(blank.text.str.strip() != "") & ~blank.text.map(is_removed)]
-    if (dimension := column(table, "dimension")) is not None and column(table, "prediction") is not None:
-        blank = blank[dimension.to_numpy()[blank.index] == dimension.iloc[0]]  # an output repeats each post
+    posts = pd.DataFrame(
+        {name: list(table.required(name)) for name in shown} | {"text": read_texts(table)[0]}
+    )
+    is_drawable = posts.text != ""
+    if table.position("prediction") is not None:  # an output has each post once for each dimension
+        dimensions = table.optional("dimension").to_numpy()
+        is_drawable &= dimensions == dimensions[0]
+    chances = _draw(groups_of(table, group)[is_drawable], n, seed)
+
     choices = {}
     for name, each in codebook.items():
         choices["label" if len(codebook) == 1 else f"label_{name}"] = [*each.labels, NOT_ADDRESSED]
-    return blank.assign(**dict.fromkeys(choices or ["label"], "")), choices
+    added = dict.fromkeys(choices or ["label"], "") | ({DRAWN_WITHIN: group} if group else {})
+    design = {DRAWN_CHANCE: chances, DRAWN_FROM: is_drawable.sum()}
+    return posts.loc[chances.index].assign(**added, **design).reset_index(drop=True), choices
 
 
-def _answers_sheet(table: pd.DataFrame) -> pd.DataFrame:
-    cells = {name: list(required(table, name)) for name in ("question_id", "answer")}
-    blank = pd.DataFrame({"student": list(students(table)), **cells, "score": ""})
-    return blank[blank.answer.str.strip() != ""]
+def _draw_answers(table: Table, n: int, seed: int, group: str | None, is_unmarked: object) -> pd.DataFrame:
+    answers = pd.DataFrame(
+        {name: list(table.optional(name)) for name in ("student", "question_id", "answer")}
+    )
+    is_drawable = (answers.answer.str.strip() != "") & np.array(is_unmarked)
+    drawn = answers.loc[_draw(groups_of(table, group or "question_id")[is_drawable], n, seed).index]
+    return drawn.assign(score="").sort_values("question_id", kind="stable", ignore_index=True)
 
 
-def _draw(groups: pd.Series, n: int, seed: int) -> Sequence[int]:
-    """The groups take turns."""
-    shuffled = groups.iloc[np.random.default_rng(seed).permutation(len(groups))]
-    turns = shuffled.groupby(shuffled).cumcount()
-    return list(turns.sort_values(kind="stable").index[:n])
-
-
-def agreement(table: Table, columns: Sequence[str]) -> pd.DataFrame:
-    """Krippendorff's alpha and Cohen's kappa between coders, people or models. Each has a column of labels.
-
-    An empty cell is no label, and letter case does not count. There is a row for each pair, after one for all.
-    """
-    from tefspan.statistics import coder_agreement
-
-    if isinstance(columns, str) or len(set(columns)) < 2:
-        raise InputError("Agreement needs two or more columns.")
-    source = read_table(table, columns)
-    labels = pd.DataFrame({name: required(source, name).str.strip().str.casefold() for name in columns})
-    return coder_agreement(labels.mask(labels == "").reset_index(drop=True))
+def _draw(groups: pd.Series, n: int, seed: int) -> pd.Series:
+    if groups.empty:
+        raise InputError("There is nothing to draw: every row is empty, or has its mark already.")
+    return draw(groups, n, seed)
 
 
 def example(dir: str | Path) -> list[Path]:
-    """Write model-written example files for both jobs into a folder, and return their paths."""
+    """Write model-written example files for both jobs into a folder, print what to try, and return their paths."""
     tables = {"posts.csv": _example_posts(), **_example_answers()}
     copies = {"codebook.yaml": _EMBEDDED / "codebook.yaml", "rubrics.yaml": _EMBEDDED / "rubrics.yaml"}
     paths = {name: Path(dir, name) for name in [*tables, *copies]}
@@ -139,11 +150,12 @@ def example(dir: str | Path) -> list[Path]:
         write_table(table, paths[name])
     for name, original in copies.items():
         shutil.copyfile(original, paths[name])
+    print(_EXAMPLE.format(names=", ".join(sorted(paths)), folder=shlex.quote(str(dir))))
     return sorted(paths.values())
 
 
 def _example_posts() -> pd.DataFrame:
-    posts = read_table(_EMBEDDED / "posts.csv", ["text"]).query("codebook == 'film'")
+    posts = read_table(_EMBEDDED / "posts.csv", ["text"]).frame.query("codebook == 'film'")
     turn = np.arange(len(posts))
     sites = np.where(turn % 4 < 2, "forum", "blog")
     dates = np.where(turn < len(posts) / 2, "2026-03-02", "2026-03-09")
@@ -152,7 +164,7 @@ def _example_posts() -> pd.DataFrame:
 
 def _example_answers() -> dict[str, pd.DataFrame]:
     """The same class twice, with three quarters of its students marked: long, and as a quiz tool exports it."""
-    answers = read_table(_EMBEDDED / "answers.csv", ["answer"])
+    answers = read_table(_EMBEDDED / "answers.csv", ["answer"]).frame
     number = answers.groupby("question_id").cumcount() + 1
     answers = answers.assign(
         student=number.map("Student {:02}".format), score=answers.score.mask(number % 4 == 0, "")

@@ -1,19 +1,21 @@
-"""Each statistic that a job reports, in one place. Accuracy, F1 and shares are percentages."""
+"""Each statistic that a job reports, in one place. Accuracy and F1 are percentages."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+import krippendorff
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
-from scipy.stats import beta, binomtest, t
-from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
+from scipy.stats import beta, binomtest
+from sklearn.metrics import cohen_kappa_score
 
 Metric = Callable[[Any, Any], float]
 FEWEST = 10  # rows that people have labelled or marked: with fewer, nothing is fitted or checked
+BINS = 10  # of confidence, for calibration
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,21 @@ def mean_recall(gold: ArrayLike, predicted: ArrayLike) -> float:
     return float(100 * np.mean(np.bincount(places, right) / np.bincount(places)))
 
 
+def f1_of_counts(counts: NDArray[Any]) -> NDArray[np.float64]:
+    """(..., gold, predicted) -> (..., labels), with NaN for a label that is on neither side.
+
+    It equals scikit-learn's, and takes the hundreds of tables of a jackknife at once.
+    """
+    given = counts.sum(axis=-1) + counts.sum(axis=-2)
+    return 200 * counts.diagonal(axis1=-2, axis2=-1) / np.where(given > 0, given, np.nan)
+
+
 def f1_by_label(gold: ArrayLike, predicted: ArrayLike) -> dict[Any, float]:
-    """For each label that occurs on either side. It equals scikit-learn's, and is quick enough to resample."""
+    """For each label that occurs on either side."""
     names, places = np.unique(np.asarray([gold, predicted]), return_inverse=True)
-    truth, ours = places.reshape(2, -1)
-    right = np.bincount(truth[truth == ours], minlength=len(names))
-    given = np.bincount(places.ravel())
-    return dict(zip(names.tolist(), (200 * right / given).tolist(), strict=True))
+    counts = np.zeros((len(names), len(names)))
+    np.add.at(counts, tuple(places.reshape(2, -1)), 1)
+    return dict(zip(names.tolist(), f1_of_counts(counts).tolist(), strict=True))
 
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[Any] | None = None) -> float:
@@ -63,13 +73,6 @@ def macro_f1(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[Any] | None
     found = f1_by_label(gold, predicted)
     counted = found if labels is None else labels
     return float(np.mean([found.get(label, 0) for label in counted]))
-
-
-def scores_by_label(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> pd.DataFrame:
-    """Precision, recall and F1 from 0 to 1, NaN where undefined, and how often people gave each label."""
-    found = precision_recall_fscore_support(gold, predicted, labels=labels, zero_division=np.nan)
-    table = pd.DataFrame(dict(zip(["precision", "recall", "f1", "n"], found, strict=True)), index=labels)
-    return table.astype({"n": int}).rename_axis("label")
 
 
 def confusion(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> pd.DataFrame:
@@ -124,9 +127,14 @@ def bootstrap(statistic: Callable[[Any], float], clusters: ArrayLike, draws: int
 # Whether its confidence can be believed
 
 
-def reliability(confidence: ArrayLike, right: ArrayLike, bins: int = 10) -> NDArray[np.float64]:
-    """(bins that hold something, 3): mean confidence, accuracy and count, for bins of equal width."""
-    place = (np.ceil(np.asarray(confidence) * bins - 1e-9) - 1).clip(0, bins - 1).astype(int)
+def bin_of(confidence: ArrayLike, bins: int = BINS) -> NDArray[np.intp]:
+    """Of equal width, each with its upper edge."""
+    return (np.ceil(np.asarray(confidence, float) * bins - 1e-9) - 1).clip(0, bins - 1).astype(np.intp)
+
+
+def reliability(confidence: ArrayLike, right: ArrayLike, bins: int = BINS) -> NDArray[np.float64]:
+    """(bins that hold something, 3): mean confidence, accuracy and count."""
+    place = bin_of(confidence, bins)
     count = np.bincount(place)
     sure = np.bincount(place, np.asarray(confidence, float))
     correct = np.bincount(place, np.asarray(right, float))
@@ -162,8 +170,8 @@ def fit_temperature(judged: Sequence[ArrayLike], gold: Sequence[int]) -> float:
 
 def kappa(first: ArrayLike, second: ArrayLike) -> float:
     """Cohen's. NaN where only one label occurs, since agreement is then no achievement."""
-    varied = len({*np.asarray(first), *np.asarray(second)}) > 1
-    return float(cohen_kappa_score(first, second)) if varied else np.nan
+    codes, kinds = pd.factorize(np.concatenate([first, second]))
+    return float(cohen_kappa_score(*codes.reshape(2, -1))) if len(kinds) > 1 else np.nan
 
 
 def qwk(gold: ArrayLike, predicted: ArrayLike) -> float:
@@ -177,13 +185,12 @@ def qwk(gold: ArrayLike, predicted: ArrayLike) -> float:
 
 def alpha(labels: pd.DataFrame) -> float:
     """Krippendorff's, for unordered labels: a row for each item, a column for each coder, NaN for no label."""
-    from nltk.metrics.agreement import AnnotationTask  # slow to import
-
-    shared = labels[labels.count(axis=1) > 1].reset_index(drop=True)
-    given = shared.stack().dropna()
-    if given.nunique() < 2:
+    shared = labels[labels.count(axis=1) > 1]
+    codes, kinds = pd.factorize(shared.to_numpy().ravel())
+    if len(kinds) < 2:
         return np.nan
-    return float(AnnotationTask([(coder, item, label) for (item, coder), label in given.items()]).alpha())
+    counts = (codes.reshape(shared.shape)[:, :, None] == np.arange(len(kinds))).sum(axis=1)
+    return float(krippendorff.alpha(value_counts=counts, level_of_measurement="nominal"))
 
 
 def coder_agreement(labels: pd.DataFrame) -> pd.DataFrame:
@@ -238,73 +245,3 @@ def automatic_threshold(confidence: ArrayLike, right: ArrayLike, target: float) 
     table = error_by_threshold(confidence, right)
     safe = table.threshold[table.bound <= target]
     return float(safe.min()) if len(safe) else None
-
-
-# A label's share, corrected for the model's errors
-
-
-def corrected_share(
-    predicted: ArrayLike, gold: ArrayLike, strata: ArrayLike | None = None
-) -> Estimate | None:
-    """A percentage of the posts that address a dimension, with its 95% interval; None if it is undefined.
-
-    This is prediction-powered inference (Angelopoulos et al., 2023), for the population of such posts.
-    Each post is 1 for the label, 0 for another and NaN for not addressed. `gold` is people's verdict on the
-    first posts of `predicted`. They must be a random draw: from all posts, or within each of the `strata`.
-    """
-    model = _indicators(predicted)
-    people = _indicators(gold)
-    labelled = len(people)
-    if labelled < 2 or not people[:, 1].any():
-        return None
-    stratum = _merge_thin(np.zeros(len(model)) if strata is None else np.asarray(strata), labelled)
-    trust = _trust(model, people)
-    sizes, errors, rests = [], [], []
-    for members in (stratum == key for key in np.unique(stratum)):
-        checked = members[:labelled]
-        rest = model[labelled:][members[labelled:]]
-        own_trust = trust if len(rest) else 0.0  # the model is of no use where people have read every post
-        sizes.append(members.mean())
-        errors.append(people[checked] - own_trust * model[:labelled][checked])
-        rests.append(own_trust * rest if len(rest) else np.zeros((1, 2)))
-    means = np.array(
-        [error.mean(axis=0) + rest.mean(axis=0) for error, rest in zip(errors, rests, strict=True)]
-    )
-    count, addressed = np.average(means, axis=0, weights=sizes)
-    if addressed <= 0:
-        return None
-    centring = np.array([1, -count / addressed])
-    variance = np.average((means @ centring) ** 2, weights=sizes) / len(model)  # between the strata
-    for size, error, rest in zip(sizes, errors, rests, strict=True):
-        # Half an error more than was seen: a few labels that happen to show none would promise too much.
-        spread = np.var(error @ centring) + 0.5 / len(error)
-        variance += size**2 * (spread / len(error) + np.var(rest @ centring) / len(rest))
-    margin = t.ppf(0.975, labelled - len(sizes)) * np.sqrt(variance)
-    shares = (count + np.array([0, -margin, margin])) / addressed
-    return Estimate(*(100 * shares.clip(0, 1)).tolist())
-
-
-def _indicators(verdicts: ArrayLike) -> NDArray[np.float64]:
-    """(posts, 2): whether each has the label, and whether it addresses the dimension."""
-    values = np.asarray(verdicts, dtype=float)
-    return np.stack([values == 1, ~np.isnan(values)], axis=1).astype(float)
-
-
-def _trust(model: NDArray[np.float64], people: NDArray[np.float64]) -> float:
-    """From 0 to 1: the model counts as far as it follows people (PPI++)."""
-    centring = np.array([1, -people[:, 0].sum() / people[:, 1].sum()])
-    spread = np.var(model @ centring, ddof=1)
-    if spread < 1e-12:
-        return 0.0
-    together = np.cov(people @ centring, model[: len(people)] @ centring)[0, 1]
-    unlabelled = 1 - len(people) / len(model)
-    return float(np.clip(together / spread * unlabelled, 0, 1))
-
-
-def _merge_thin(strata: NDArray[Any], labelled: int) -> NDArray[np.intp]:
-    """Number the strata. One with under two labels joins the stratum that was sampled most thinly."""
-    numbers = np.unique(strata, return_inverse=True)[1]
-    sizes = np.bincount(numbers)
-    counts = np.bincount(numbers[:labelled], minlength=len(sizes))
-    host = np.argmin(np.where(counts >= 2, counts / sizes, np.inf))
-    return np.where(counts[numbers] >= 2, numbers, host)

@@ -7,7 +7,7 @@ POSTS = pd.DataFrame({"id": ["007", "8", "9", "10"], "text": ["@Ann yes.", "No."
 
 
 def gold(codebook, labels, posts=POSTS):
-    return read_posts(posts, codebook, labels).coders.gold("stance")
+    return [pair.gold for pair in read_posts(posts, codebook, labels).pairs]
 
 
 def test_a_sheet_matches_after_sorting_deleting_and_a_spoilt_id(codebook):
@@ -22,7 +22,7 @@ def test_without_ids_one_label_goes_to_one_of_two_equal_posts(codebook):
 
 def test_a_post_that_is_gone_is_named(codebook):
     sheet = pd.DataFrame({"text": ["No.", "Gone."], "label": "against"})
-    with pytest.warns(UserWarning, match="row 1: this post is not in"):
+    with pytest.warns(UserWarning, match="row 1: no post has the same text"):
         assert gold(codebook, sheet) == ["", "against", "", ""]
 
 
@@ -34,8 +34,9 @@ def test_several_coders_give_their_majority_and_a_tie_goes_to_the_first(codebook
 
 def test_with_several_dimensions_a_header_names_its_own(codebook):
     codebook["dimensions"]["stance2"] = codebook["dimensions"]["stance"]
-    coders = read_posts(POSTS, codebook, POSTS.assign(label_stance="favour", bo_stance2="against")).coders
-    assert (set(coders.gold("stance")), set(coders.gold("stance2"))) == ({"favour"}, {"against"})
+    assert (
+        gold(codebook, POSTS.assign(label_stance="favour", bo_stance2="against")) == ["favour", "against"] * 4
+    )
 
 
 def test_a_list_of_one_label_is_that_label(codebook):
@@ -46,7 +47,7 @@ def test_a_list_of_one_label_is_that_label(codebook):
 def test_an_export_with_lists_of_labels_is_read(root):
     inputs = root / "tests" / "files" / "inputs"
     posts = read_posts(inputs / "label_lists.jsonl", inputs / "codebook_tone.yaml", None)
-    assert posts.coders.gold("tone") == ["positive", "negative"] * 6 + ["", ""]
+    assert [pair.gold for pair in posts.pairs] == ["positive", "negative"] * 6 + ["", ""]
 
 
 def test_every_wrong_label_is_reported_at_once(codebook):

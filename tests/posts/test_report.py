@@ -1,76 +1,93 @@
-import numpy as np
+import warnings
+from pathlib import Path
+
 import pandas as pd
 import pytest
-import yaml
-from tefspan.cli import main
-from tefspan.engine import labels
+import tefspan
 
-pytestmark = pytest.mark.filterwarnings("ignore:The answers")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 @pytest.fixture
-def report(tmp_path, tiny, codebook, monkeypatch):
-    """Run the command with a model that reads `Yes` as favour, `No` as against and the rest as neutral."""
-
-    def judged(backbone, prompts, answers, progress):
-        texts = [prompt.request.splitlines()[-1] for prompt in prompts]
-        meant = ["F" if "Yes" in text else "A" if "No" in text else "N" for text in texts]
-        return 0.1 + 0.7 * np.eye(3)[[answers.index(letter) for letter in meant]]
-
-    def run(posts, *flags):
-        posts.to_csv("p.csv", index=False)
-        given = ["p.csv", "--codebook", "c.yaml", "--model", tiny, "--out", "o.csv", "--report", "r.html"]
-        assert main(["measure", *given, *flags]) == 0
-        return (tmp_path / "r.html").read_text()
-
-    monkeypatch.setattr(labels, "label_probabilities", judged)
-    monkeypatch.chdir(tmp_path)
-    codebook["dimensions"]["stance"]["letters"] = ["F", "A", "N"]
-    codebook["dimensions"]["stance"]["neutral"] = "It takes no side."
-    (tmp_path / "c.yaml").write_text(yaml.safe_dump(codebook, sort_keys=False))
-    return run
+def measure(labelled_by, codebook):
+    """With a model that reads `Yes` as favour, `No` as against and the rest as neutral."""
+    labelled_by(lambda text: "favour" if "Yes" in text else "against" if "No" in text else "not_addressed")
+    return lambda posts, **flags: tefspan.measure(pd.DataFrame(posts), codebook, report="r.html", **flags)
 
 
-def test_shares_leave_out_posts_that_say_nothing_and_text_stays_text(report):
-    texts = ["Yes <script>alert(1)</script>.", "Yes.", "Yes.", "No.", "Rain.", ""]
-    posts = pd.DataFrame(
-        {"Body": texts, "town": list("aabb") + ["<b>", "c"], "day": ["2024-03-01"] * 5 + [""]}
-    )
-    page = report(posts, "--column", "text=Body", "--group", "town", "--time", "day")
-    assert "6 posts: 4 labelled by the model, 1 not addressed, 1 not judged" in page and "Unvalidated" in page
+def labelled(texts, labels, times):
+    """Half of the posts have people's labels."""
+    return {"text": texts * 2 * times, "label": labels * times + [""] * len(labels) * times}
+
+
+def test_shares_leave_out_posts_that_say_nothing_and_text_stays_text(measure, words_of):
+    texts = ["Yes <xmp>alert(1)</xmp>.", "Yes.", "Yes.", "No.", "Rain.", ""]
+    posts = {"Body": texts, "town": [*"aabb", "<b>", "c"], "day": ["2024-03-01"] * 5 + [""]}
+    result = measure(posts, columns={"text": "Body"}, group="town", time="day")
+    page = words_of("r.html")
+    assert "6 posts: 4 labelled by the model, 1 not addressed, 1 not judged (empty text)." in page
+    assert "All posts 4 posts by the model favour 75.0 against 25.0" in page
+    assert "b 2 posts by the model favour 50.0" in page and "<b> 0 posts by the model favour none" in page
+    assert "2024-03-01 4 posts" in page and "Unvalidated" in page
+    assert "<xmp>" not in Path("r.html").read_text()
+    assert "We labelled 5 posts" in result.info["methods"] and "not validated" in result.info["methods"]
+
+
+def test_useless_labels_are_flagged_in_the_table_and_get_no_methods_paragraph(measure, words_of):
+    result = measure(labelled(["Yes.", "Yes.", "Yes.", "No."], ["favour"] + ["against"] * 3, 10))
+    page = words_of("r.html")
+    assert set(result.documents.flag) == {"no better than the commonest label"}
+    assert "Do not use these labels" in page and "right on 50.0%, and that label on 75.0%" in page
+    assert result.info["methods"] == "" and "methods" not in page.lower()
+    assert "favour 75.0 25.0 (" in page
+
+
+def test_the_methods_paragraph_gives_the_validation_and_the_correction(measure, words_of):
+    posts = labelled(["Yes.", "Yes.", "No.", "No.", "Yes."], ["favour"] * 2 + ["against"] * 3, 12)
+    result = measure(posts | {"author": list(range(40)) * 3}, cluster="author")
+    methods = result.info["methods"]
     assert (
-        "all posts</th><td>4</td><td>75.0</td><td>25.0</td>" in page
-        and "b</th><td>2</td><td>50.0</td>" in page
+        "agreed with them on 80.0% (95% interval 68.2 to 88.2; always giving the commonest would on 60.0%)"
+        in methods
     )
-    assert "2024-03-01</th><td>4</td>" in page and "row 7: empty text" in page
-    assert "<script>" not in page and "&lt;script&gt;" in page and "&lt;b&gt;</th>" in page
-
-
-def test_peoples_labels_check_the_model_and_correct_the_shares(report, capsys):
-    gold = (["favour", "against", "against", "against"] * 10) + [""] * 40
-    page = report(
-        pd.DataFrame({"text": ["Yes.", "Yes.", "Yes.", "No."] * 20, "label": gold}), "--rule", "tef"
+    assert (
+        "macro-F1 of 0.80" in methods and "prediction-powered" in methods and "clustered by author" in methods
     )
-    assert "75.0; corrected 25.0 (" in page and "<td>40</td><td>50.0 (" in page
-    assert "no better than always" in page and "no better than its commonest" in capsys.readouterr().err
+    page = words_of("r.html")
+    assert methods in page and "Quote the corrected shares with their intervals, and the agreement" in page
+    assert f"{result.shares().narrowed[0]:.0%} narrower" in page and set(result.documents.flag) == {""}
 
 
-def test_a_table_of_empty_posts_still_gets_its_report(report):
-    assert "0 labelled" in report(pd.DataFrame({"id": ["a"], "text": [""]}))
+def test_a_lead_that_may_be_chance_is_not_trusted(measure, words_of):
+    measure(labelled(["Yes."] * 9 + ["No."], ["favour"] * 5 + ["against"] * 5, 6))
+    assert "Do not yet rely on a single post's label" in words_of("r.html")
 
 
-def test_twelve_labels_that_are_all_right_get_an_honest_interval(report):
-    page = report(pd.DataFrame({"text": ["Yes.", "No."] * 6, "label": ["favour", "against"] * 6}))
-    assert "100.0 (75.8 to 100.0)" in page and "Label 38 more posts" in page
+def test_twelve_labels_that_are_all_right_get_an_honest_interval(measure, words_of):
+    measure({"text": ["Yes.", "No."] * 6, "label": ["favour", "against"] * 6})
+    page = words_of("r.html")
+    assert "100.0% of 12 posts (95% interval 75.8 to 100.0)" in page and "at least 38 more posts" in page
 
 
-def test_a_report_says_when_no_post_addresses_the_dimension(report, capsys):
-    assert "Every post came out <code>not_addressed" in report(pd.DataFrame({"text": ["Rain.", "Sun."]}))
-    assert "warning: Every post came out" in capsys.readouterr().err
+def test_a_table_of_empty_posts_still_gets_its_report(measure, words_of):
+    measure({"id": ["a"], "text": [""]})
+    assert "1 post: 0 labelled by the model, 1 not judged (empty text)." in words_of("r.html")
 
 
-def test_removed_posts_stay_out_of_the_shares_and_each_group_gets_its_table(report):
-    posts = pd.DataFrame({"text": ["[removed]", "[deleted]", "Yes."], "town": "Ely", "age": "old"})
-    page = report(posts, "--group", "town", "--group", "age")
-    assert "Ely</th><td>1</td><td>100.0" in page and "old</th><td>1</td><td>100.0" in page
-    assert list(pd.read_csv("o.csv").flag.fillna("")) == ["removed by the platform"] * 2 + [""]
+def test_every_warning_reaches_the_report_though_the_caller_silenced_it(labelled_by, codebook, words_of):
+    labelled_by(lambda text: warnings.warn("The cache is full.", stacklevel=1) or "favour")
+    sheet = pd.DataFrame({"text": ["Yes.", "Gone."], "label": "favour"})
+    for _ in range(2):
+        result = tefspan.measure(pd.DataFrame({"text": ["Yes.", "No."]}), codebook, labels=sheet)
+        result.report("r.html")
+        assert len(result.info["warnings"]) == 2
+        assert "The cache is full." in words_of("r.html")
+        assert "no post has the same text" in words_of("r.html")
+
+
+def test_a_warning_reaches_the_caller_at_once_and_only_once(labelled_by, codebook):
+    with pytest.warns(UserWarning) as shown:
+        seen = []
+        labelled_by(lambda text: warnings.warn("Slow.", stacklevel=1) or seen.append(len(shown)) or "favour")
+        tefspan.measure(pd.DataFrame({"text": ["Yes.", "No."]}), codebook)
+    assert seen == [1, 1]

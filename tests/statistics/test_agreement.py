@@ -9,7 +9,6 @@ from tefspan.statistics import (
     automatic_threshold,
     coder_agreement,
     exact_accuracy,
-    scores_by_label,
 )
 
 
@@ -67,11 +66,6 @@ def test_alpha_and_kappa_agree_with_independent_implementations_when_labels_are_
 
 def test_alpha_is_undefined_without_two_labels_on_shared_items():
     assert np.isnan(alpha(pd.DataFrame({"a": ["x", "y", None], "b": ["x", None, "y"]})))
-
-
-def test_scores_by_label_follow_their_definitions():
-    found = scores_by_label(list("aaab"), list("abbb"), list("abc"))
-    np.testing.assert_allclose(found, [[1, 1 / 3, 0.5, 3], [1 / 3, 1, 0.5, 1], [np.nan] * 3 + [0]])
 
 
 def test_twelve_right_of_twelve_is_no_certainty():

@@ -1,154 +1,341 @@
 """The labels that people have given: in the posts' own table, or on sheets that come back from coders."""
 
 import json
+import logging
+import re
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from tefspan.errors import InputError, Mistakes, unknown
-from tefspan.files.arguments import Keys, group_names, match_rows
-from tefspan.files.tables import Table, column, optional, read_table, required, unguarded, where
+from tefspan.errors import InputError, Mistakes, counted, listed, unknown
+from tefspan.files.reading import read_table
+from tefspan.files.table import (
+    Keys,
+    Table,
+    TableSource,
+    header_key,
+    match_rows,
+    means_nothing,
+    plain_text,
+    unguarded,
+)
 from tefspan.posts.codebook import NOT_ADDRESSED
+from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_WITHIN, Draw
 from tefspan.tef.dimension import Dimension
-from tefspan.tef.splitting import tidy
 
-DRAWN_WITHIN = "drawn_within"  # on a sheet: the column within whose groups its posts were drawn
-_NO_CODERS = ("id", "text", "dimension", "prediction", DRAWN_WITHIN)
+BETWEEN = "; "  # stands between the labels of a post that has several
+
+_LABEL_HEADER = re.compile(r"label([_.].+|\d+)?")
+_WHO = ("annotator", "annotator_id", "coder", "coder_id", "rater", "rater_id", "worker_id", "user")
+_NO_CODERS = ("id", "text", "dimension", "prediction", "evidence", DRAWN_WITHIN, *_WHO)
 
 
 @dataclass(frozen=True)
 class Coders:
-    """For each dimension, a frame with a row for each post and a column for each coder. None is no label."""
+    """By dimension. `labels` has a row for each post and a column for each coder, with NaN for no label."""
 
     labels: dict[str, pd.DataFrame]
-    strata: list[str] | None = None
-
-    def gold(self, name: str) -> list[str]:
-        """Each post's commonest label, the first coder's in a tie, or an empty one."""
-        found = []
-        for given in self.labels[name].to_numpy():
-            counts = Counter(label for label in given if isinstance(label, str))
-            found.append(counts.most_common(1)[0][0] if counts else "")
-        return found
-
-    def first(self, count: int) -> "Coders":
-        labels = {name: frame.iloc[:count] for name, frame in self.labels.items()}
-        return Coders(labels, self.strata and self.strata[:count])
+    draws: dict[str, list[Draw]]
 
 
-def no_coders(posts: pd.DataFrame, codebook: Mapping[str, Dimension]) -> Coders:
-    return Coders({name: pd.DataFrame(index=range(len(posts))) for name in codebook})
-
-
-def read_coders(posts: pd.DataFrame, codebook: Mapping[str, Dimension], sheets: Sequence[Table]) -> Coders:
-    labels = no_coders(posts, codebook).labels
-    mistakes = Mistakes()
-    strata = None
-    for name, dimension in codebook.items():
-        plain = len(codebook) == 1 and column(posts, f"label_{name}") is None
-        header = "label" if plain else f"label_{name}"
-        own = _spell(posts, optional(posts, header), dimension, mistakes)
-        if any(own) and where(posts) not in map(str, sheets):
-            labels[name][header] = own
-    for source in sheets:
-        sheet = read_table(source, ["text"], _own_headers(source, posts))
-        found = match_rows(_keys(sheet, codebook), _keys(posts, codebook))
-        for header, name in _coder_columns(sheet, posts, codebook).items():
-            given = _spell(sheet, required(sheet, header), codebook[name], mistakes)
-            _warn_of_lost(
-                [row for row, label in enumerate(given) if label and row not in found], sheet, posts
-            )
-            coder = (
-                header
-                if len(sheets) == 1 and header not in labels[name]
-                else f"{Path(where(sheet)).stem} {header}"
-            )
-            while coder in labels[name]:
-                coder += "'"
-            labels[name][coder] = pd.Series({post: given[row] for row, post in found.items()}, dtype=object)
-        if within := next(filter(None, optional(sheet, DRAWN_WITHIN)), ""):
-            strata = group_names(posts, within)
-    mistakes.check()
-    return Coders(labels, strata)
-
-
-def _own_headers(source: Table, posts: pd.DataFrame) -> Mapping[str, str]:
-    """The posts' own file may serve as a sheet, and then keeps its `--column` names."""
-    return posts.attrs.get("columns", {}) if str(source) == where(posts) else {}
-
-
-def _keys(table: pd.DataFrame, codebook: Mapping[str, Dimension]) -> list[Keys]:
-    """A spreadsheet can spoil an id, so the text is trusted first."""
-    names = sorted({name for dimension in codebook.values() for name in dimension.placeholders})
-    cells = [optional(table, name) for name in ["id", "text", *names]]
-    keys: list[Keys] = []
-    for row in zip(*cells, strict=True):
-        key, text, *values = (tidy(unguarded(cell)) for cell in row)
-        keys.append(((key, text, *values), (text, *values), key or None, text))
-    return keys
-
-
-def _coder_columns(
-    sheet: pd.DataFrame, posts: pd.DataFrame, codebook: Mapping[str, Dimension]
-) -> dict[str, str]:
-    """Each coder's header, with the dimension that it labels: the only one, or the one that it names."""
-    found = {}
-    for header in map(str, sheet.columns):
-        named = [name for name in codebook if name.casefold() in header.casefold() or len(codebook) == 1]
-        if not named or header.casefold() in _NO_CODERS:
+def majority(labels: pd.DataFrame, dimension: Dimension) -> list[str]:
+    """Each post's label by most of its coders, the first coder's in a tie, or an empty one."""
+    found = [""] * len(labels)
+    for post, row in labels.dropna(how="all").iterrows():
+        given = list(row.dropna())
+        if not dimension.multiple:
+            found[post] = Counter(given).most_common(1)[0][0]
             continue
-        name = max(named, key=len)
-        cells = [cell for cell in map(_unlisted, required(sheet, header)) if cell]
-        known = _spellings(codebook[name])
-        holds_labels = 2 * sum(cell.casefold() in known for cell in cells) > len(cells)
-        is_the_posts_own = column(posts, header) is not None and where(sheet) != where(posts)
-        if cells and (
-            header.casefold() in ("label", f"label_{name}".casefold())
-            or (holds_labels and not is_the_posts_own)
-        ):
-            found[header] = name
-    if not found:
-        headers = ", ".join(f"label_{name}" for name in codebook)
-        raise InputError(f"{where(sheet)}: no column holds labels. Fill in {headers}.")
+        sets = [each.split(BETWEEN) for each in given]
+        votes = Counter(label for each in [*sets, *sets, sets[0]] for label in each)  # the first breaks a tie
+        found[post] = _joined([label for label in votes if votes[label] > len(sets)], dimension)
     return found
 
 
-def _spellings(dimension: Dimension) -> dict[str, str]:
-    others = {"neutral": NOT_ADDRESSED, "not addressed": NOT_ADDRESSED, NOT_ADDRESSED: NOT_ADDRESSED}
-    return others | {label.casefold(): label for label in dimension.labels}
+def read_coders(posts: Table, codebook: Mapping[str, Dimension], sources: Sequence[TableSource]) -> Coders:
+    coders = Coders(
+        {name: pd.DataFrame(index=range(len(posts))) for name in codebook}, {name: [] for name in codebook}
+    )
+    mistakes = Mistakes()
+    sheets = [source for source in sources if not _is_file_of(posts, source)]
+    with mistakes.collect():
+        columns = _own_columns(posts, codebook)
+        if len(sheets) < len(sources):
+            columns = _sheet_columns(posts, codebook, skipped=[])
+        _add(coders, posts, columns, {("", ""): dict(enumerate(range(len(posts))))}, codebook)
+    for source in sheets:
+        with mistakes.collect():
+            sheet = _read_sheet(source, posts)
+            columns = _sheet_columns(sheet, codebook, skipped=posts.headers)
+            matches = _matches(sheet, posts, codebook)
+            _add(coders, sheet, columns, matches, codebook, Path(sheet.name).stem * (len(sheets) > 1))
+    mistakes.check()
+    return coders
 
 
-def _unlisted(cell: str) -> str:
-    """Annotation tools export a label as a list of one, and no label as an empty list."""
-    cell = cell.strip()
-    if not cell.startswith("["):
-        return cell
+def _is_file_of(table: Table, source: TableSource) -> bool:
+    return isinstance(source, str | Path) and Path(source).resolve() == Path(table.name).resolve()
+
+
+def _read_sheet(source: TableSource, posts: Table) -> Table:
+    """A sheet has our headers, or is a copy of the posts' table with that table's."""
     try:
-        items = json.loads(cell)
-    except (ValueError, RecursionError):
-        return cell
-    return "".join(map(str, items)).strip() if len(items) <= 1 else cell
+        return read_table(source, ["text"])
+    except InputError:
+        if "text" not in posts.own_headers:
+            raise
+    return replace(read_table(source, [posts.own_headers["text"]]), own_headers=posts.own_headers)
 
 
-def _spell(
-    table: pd.DataFrame, cells: pd.Series, dimension: Dimension, mistakes: Mistakes
-) -> list[str | None]:
-    """A column of labels as the codebook spells them."""
+# Which columns hold labels: each is given by its position, with the dimension that it labels.
+
+
+def _own_columns(posts: Table, codebook: Mapping[str, Dimension]) -> dict[int, str]:
+    """Those headed `label...`. One that holds nothing like a label has another use, unless it names its dimension."""
+    named = {posts.position(f"label_{name}"): name for name in codebook}
+    columns = {}
+    for position, header in enumerate(posts.headers):
+        is_headed = position == posts.position("label") or _LABEL_HEADER.fullmatch(header_key(header))
+        cells = _filled(posts.at(position)) if is_headed or position in named else []
+        if not cells:
+            continue
+        name = named.get(position) or _dimension_in(header, codebook)
+        if position in named or (name and any(_is_like_a_label(cell, codebook[name]) for cell in set(cells))):
+            columns[position] = name
+        else:
+            cause = f"holds no label of the codebook, but {listed(dict.fromkeys(cells), most=3)}"
+            cause = cause if name else "names no dimension of the codebook"
+            warnings.warn(f"{posts.name}: the column {header!r} {cause}. It is not used.", stacklevel=2)
+    return columns
+
+
+def _sheet_columns(sheet: Table, codebook: Mapping[str, Dimension], skipped: Sequence[str]) -> dict[int, str]:
+    """Those headed `label...`, and any other that mostly holds labels and is not among the `skipped`."""
+    others = {*_NO_CODERS, *map(header_key, skipped)}
+    named = {sheet.position(f"label_{name}"): name for name in codebook}
+    columns = {}
+    for position, header in enumerate(sheet.headers):
+        name = named.get(position) or _dimension_in(header, codebook)
+        cells = _filled(sheet.at(position))
+        is_headed = position in (sheet.position("label"), *named) or _LABEL_HEADER.fullmatch(
+            header_key(header)
+        )
+        if not cells or not (is_headed or (name and header_key(header) not in others)):
+            continue
+        if not name:
+            raise InputError(
+                f"{sheet.name}: the column {header!r} names none of {listed(codebook)}. Rename it."
+            )
+        alike = {cell for cell in set(cells) if _is_like_a_label(cell, codebook[name])}
+        if is_headed or 2 * sum(cell in alike for cell in cells) > len(cells):
+            columns[position] = name
+    if not columns:
+        headers = "label" if len(codebook) == 1 else listed(f"label_{name}" for name in codebook)
+        raise InputError(f"{sheet.name}: no column holds labels. Fill in {headers}.")
+    return columns
+
+
+def _dimension_in(header: str, codebook: Mapping[str, Dimension]) -> str:
+    """The only dimension, or the one that the header names."""
+    key = header_key(header).removeprefix("label")
+    return max(
+        (name for name in codebook if len(codebook) == 1 or header_key(name) in key), key=len, default=""
+    )
+
+
+def _filled(cells: pd.Series) -> list[str]:
+    return [cell for cell in cells if not means_nothing(cell) and cell.strip() != "[]"]
+
+
+def _is_like_a_label(cell: str, dimension: Dimension) -> bool:
+    """Also if it is cut short or misspelt, so that such a column is refused and not passed over."""
     known = _spellings(dimension)
-    labels = []
-    for row, cell in zip(table.index, map(_unlisted, cells), strict=True):
-        label = known.get(cell.casefold()) or known.get(unguarded(cell).casefold())
-        if cell and not label:
-            mistakes.add(unknown("label", cell, [*dimension.labels, NOT_ADDRESSED], where(table, row)))
-        labels.append(label)
-    return labels
+    for word in map(str.casefold, _items(cell, dimension)):
+        if any(label.startswith(word) for label in known) or get_close_matches(word[:80], known, cutoff=0.75):
+            return True
+    return False
 
 
-def _warn_of_lost(rows: Sequence[int], sheet: pd.DataFrame, posts: pd.DataFrame) -> None:
-    if rows:
-        message = f"{where(sheet, sheet.index[rows[0]])}: this post is not in {where(posts)}."
-        warnings.warn(f"{message} Labels left out for that reason: {len(rows)}.", stacklevel=2)
+# What a cell says
+
+
+def _spellings(dimension: Dimension) -> dict[str, str]:
+    nothing = ["neutral", "not addressed", NOT_ADDRESSED, *["none"] * dimension.multiple]
+    return dict.fromkeys(nothing, NOT_ADDRESSED) | {label.casefold(): label for label in dimension.labels}
+
+
+def _items(cell: str, dimension: Dimension) -> list[str]:
+    """Annotation tools export a list, which Label Studio calls `choices`. People put a sign between labels."""
+    cell = unguarded(cell).strip()
+    known = _spellings(dimension)
+    if cell.casefold() in known:
+        return [cell]
+    if cell.startswith(("[", "{")):
+        try:
+            items = json.loads(cell)
+            return [str(item).strip() for item in (items["choices"] if isinstance(items, dict) else items)]
+        except (ValueError, RecursionError, KeyError, TypeError):
+            return [cell]
+    if not dimension.multiple:
+        return [cell] if cell else []
+    signs = [sign for sign in ";\n,|#" if not any(sign in label for label in known)]
+    return [item.strip() for item in re.split(f"[{''.join(signs)}]", cell) if item.strip()]
+
+
+def _label(cell: str, dimension: Dimension, place: str) -> str:
+    """As the codebook spells it. R's `NA` and the like are no label."""
+    known = _spellings(dimension)
+    items = [item for item in _items(cell, dimension) if item.casefold() in known or not means_nothing(item)]
+    for item in items:
+        if item.casefold() not in known:
+            raise unknown("label", item, [*dimension.labels, NOT_ADDRESSED], place)
+    labels = {known[item.casefold()] for item in items}
+    if len(labels) > 1 and not dimension.multiple:
+        raise InputError(f"{place}: a post has one label, unless its dimension has `multiple: true`.")
+    return _joined(list(labels), dimension) if labels else ""
+
+
+def _joined(labels: Sequence[str], dimension: Dimension) -> str:
+    return BETWEEN.join(label for label in dimension.labels if label in labels) or NOT_ADDRESSED
+
+
+# Which post a row is about
+
+Matches = dict[tuple[str, str], dict[int, int]]  # for a coder's name and round, the post of each row
+
+
+def _matches(sheet: Table, posts: Table, codebook: Mapping[str, Dimension]) -> Matches:
+    """A sheet may have a row for each coder. Where it does not say whose, a post's second row is a second coder's."""
+    placeholders = {name for dimension in codebook.values() for name in dimension.placeholders}
+    shown = sorted(name for name in placeholders if sheet.position(name) is not None)
+    sheet_keys = _keys(sheet, shown, list(sheet.required("text")))
+    post_keys = _keys(posts, shown, [plain_text(text) for text in posts.required("text")])
+    who = [name for name in _WHO if sheet.position(name) is not None and posts.position(name) is None]
+    names = pd.Series(sheet.groups(who[0]) if who else [""] * len(sheet))
+    matches: Matches = {}
+    for name, own in names.groupby(names, sort=False):
+        rows = list(own.index)
+        # A row whose id and text are a post's is about that post alone, and never about its twin.
+        exact = {key for keys in post_keys for key in keys[:2]}
+        keys = {row: _strictest(sheet_keys[row], exact) for row in rows}
+        rounds = ""
+        while found := match_rows([keys[row] for row in rows], post_keys):
+            matches[f"{who[0]} {name}" if who else "", rounds] = {rows[i]: post for i, post in found.items()}
+            rows = [row for i, row in enumerate(rows) if i not in found]
+            rounds += "'"
+    return matches
+
+
+def _keys(table: Table, placeholders: Sequence[str], read_texts: Sequence[str]) -> list[Keys]:
+    """A spreadsheet can spoil an id, and a tool can give its own. So an id only tells equal texts apart."""
+    keys: list[Keys] = []
+    columns = [table.optional(name) for name in ["id", "text", *placeholders]]
+    for cells in zip(read_texts, *columns, strict=True):
+        read, name, written, *values = (" ".join(unguarded(cell).split()) for cell in cells)
+        by_text = [(written, *values), (read, *values)]
+        keys.append([*((name, *key) if name else None for key in by_text), *by_text])
+    return keys
+
+
+def _strictest(keys: Keys, exact: set[object]) -> Keys:
+    return [*keys[:2], None, None] if keys[0] and keys[0] in exact else keys
+
+
+# Gathering
+
+
+def _add(
+    coders: Coders,
+    sheet: Table,
+    columns: Mapping[int, str],
+    matches: Matches,
+    codebook: Mapping[str, Dimension],
+    prefix: str = "",
+) -> None:
+    post_of = {row: post for found in matches.values() for row, post in found.items()}
+    labelled: dict[str, set[int]] = {name: set() for name in columns.values()}
+    lost = set()
+    for position, given in _read_columns(sheet, columns, codebook):
+        labels = coders.labels[columns[position]]
+        lost |= given.keys() - post_of.keys()
+        for (who, _), found in matches.items():
+            own = pd.Series({found[row]: given[row] for row in given.keys() & found.keys()}, dtype=object)
+            header = "" if who and len(columns) == len(labelled) else sheet.headers[position]
+            coder = " ".join(filter(None, [prefix, who, header]))
+            while coder in labels:
+                coder += "'"
+            if len(own):
+                labels[coder] = own
+            labelled[columns[position]] |= set(own.index)
+    count = len(set().union(*labelled.values()))
+    if lost:
+        _say_lost(sheet, sorted(lost), are_all=not count)
+    for name, posts in labelled.items():
+        if posts:
+            coders.draws[name].append(_draw_of(sheet, post_of, posts))
+    if count:
+        headers = listed(sheet.headers[position] for position in columns)
+        logging.getLogger("tefspan").info(
+            f"Read labels for {counted(count, 'post')} from {sheet.name}: {headers}."
+        )
+
+
+def _read_columns(
+    sheet: Table, columns: Mapping[int, str], codebook: Mapping[str, Dimension]
+) -> Iterator[tuple[int, dict[int, str]]]:
+    """Each column's position, and its labels by the position of their row."""
+    mistakes = Mistakes()
+    for position, name in columns.items():
+        given = {}
+        for place, (row, cell) in enumerate(sheet.at(position).items()):
+            if cell:
+                with mistakes.collect():
+                    given[place] = _label(cell, codebook[name], sheet.where(row))
+        yield position, {place: label for place, label in given.items() if label}
+    mistakes.check()
+
+
+def _say_lost(sheet: Table, lost: Sequence[int], are_all: bool) -> None:
+    if are_all:
+        raise InputError(f"{sheet.name}: none of its labelled texts is in the table of posts.")
+    rows = listed(sheet.rows[place] for place in lost)
+    warnings.warn(
+        f"{sheet.name}, row {rows}: no post has the same text. Labelled rows left out for that reason: {len(lost):,}.",
+        stacklevel=2,
+    )
+
+
+def _draw_of(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> Draw:
+    """The labelled rows also stand for those that were drawn and left empty."""
+    chances = _numbers(sheet, DRAWN_CHANCE, most=1).iloc[list(post_of)].set_axis(list(post_of.values()))
+    chances = chances[~chances.index.duplicated()]
+    own = chances[sorted(labelled)]
+    if own.isna().any() and own.notna().any():
+        raise InputError(
+            f"{sheet.name}: some labelled rows lack their {DRAWN_CHANCE}. Put those on another sheet."
+        )
+    withins = set(sheet.optional(DRAWN_WITHIN).str.strip()) - {""}
+    if len(withins) > 1:
+        raise InputError(
+            f"{sheet.name}: its rows were drawn within {listed(sorted(withins))}. Give each a sheet."
+        )
+    stands_for = chances.count() / len(own) / own
+    return Draw(sheet.name, stands_for, min(withins, default=""), _numbers(sheet, DRAWN_FROM, np.inf).max())
+
+
+def _numbers(sheet: Table, name: str, most: float) -> pd.Series:
+    """A column of positive numbers, with NaN for none. A spreadsheet may have written a decimal comma."""
+    cells = sheet.optional(name)
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
+    for row, cell in cells[~numbers.between(0, most, inclusive="right")].items():
+        if not means_nothing(cell):
+            raise InputError(
+                f"{sheet.where(row)}: {cell!r} cannot be a {name}. Restore it from the drawn sheet."
+            )
+    return numbers

@@ -1,5 +1,6 @@
 """Give checked posts their labels: judge, then decide."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,14 +16,32 @@ from tefspan.posts.choice import Decision, choose, held_out_decisions, shortlist
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.method import FITTED, Method
 from tefspan.posts.panel import Judged, judge_posts
-from tefspan.posts.table import Pair, Posts, is_removed
-from tefspan.statistics import FEWEST, beats_commonest
+from tefspan.posts.table import Pair, Posts
+from tefspan.statistics import FEWEST
 from tefspan.tef.corrections import remove_lean
 from tefspan.tef.dimension import language_of
 from tefspan.tef.fusion import Array, evidence
 from tefspan.tef.prompts import options
 
 _ROWS = 10_000  # of sentences, gathered at a time: a frame holds their prompts in far less memory
+_RULES = {
+    "tef": "fused the sentences' judgments by their evidence (TEF; Wu et al., 2026)",
+    "combined": "averaged the log-odds of the whole post (a quarter) and of its sentences (three quarters), "
+    "weighting each sentence by its information gain",
+    "direct": "took the model's judgment of the whole post",
+    "soft_vote": "averaged the sentences' probabilities",
+    "majority_vote": "took the label of most sentences",
+    "tef_no_entropy": "summed the sentences' log-odds",
+    "tef_no_log_odds": "averaged the sentences' probabilities, weighted by their information gain",
+}
+_LEAN = "removed the lean that the model showed on the labels' own descriptions"
+_CORRECTIONS = {
+    "none": "made no correction",
+    "orders": "averaged over both orders of the labels",
+    "descriptions": _LEAN,
+    "threshold": f"{_LEAN}, and set the threshold on {{labelled}} labelled posts",
+    "labels": f"{_LEAN}, and fitted a further lean and a temperature on {{labelled}} labelled posts",
+}
 
 
 @dataclass(frozen=True)
@@ -33,12 +52,17 @@ class Labelling:
     probabilities: pd.DataFrame
     sentences: Callable[[Sequence[int] | None], pd.DataFrame]  # of the posts at these positions, or of all
     info: dict[str, Any]
-    warnings: list[str]
 
 
 def label_posts(
     posts: Posts, method: Method, hardware: Hardware, base_url: str | None = None, progress: bool = False
 ) -> Labelling:
+    for name, dimension in posts.codebook.items() if method.correction in FITTED else []:
+        count = sum(pair.name == name and pair.gold in dimension.labels for pair in posts.pairs)
+        if count < FEWEST:
+            raise InputError(
+                f"{posts.table.name}: a fit needs {FEWEST} posts with a `label_{name}`, not {count}."
+            )
     model = hardware.model
     if not (model or base_url):
         from tefspan.engine.loading import model_to_measure
@@ -59,7 +83,9 @@ def label_posts(
         return table if of is None else table[table.post.isin(of)]
 
     info = _info(backend.identity, method, dimensions, posts)
-    return Labelling(verdicts, probabilities, sentences, info, _warnings(verdicts, posts))
+    for message in _warnings(verdicts, posts):
+        warnings.warn(message, stacklevel=2)
+    return Labelling(verdicts, probabilities, sentences, info)
 
 
 def _decisions(
@@ -88,7 +114,12 @@ def _decisions(
         LOG.info(
             "Ten labelled posts would set its threshold: draw them with `tefspan sample`, and add --labels."
         )
-    return decisions, _describe(chosen, judged[members[0]]) | {"why": why, "labelled": len(known)}
+    steps = f"We {_RULES[chosen.rule]}. We {_CORRECTIONS[chosen.correction].format(labelled=len(known))}."
+    return decisions, _describe(chosen, judged[members[0]]) | {
+        "why": why,
+        "labelled": len(known),
+        "method": steps,
+    }
 
 
 def _describe(chosen: Decision, example: Judged) -> dict[str, Any]:
@@ -116,10 +147,7 @@ def _tables(
     sentences: list[dict[str, Any]] = []
     for i, (pair, each) in enumerate(zip(posts.pairs, judged, strict=True)):
         verdict, p, strength = _decide(each, decisions[i])
-        flag = each.flag
-        if not each.sentences:
-            flag = "removed by the platform" if is_removed(posts.texts[pair.post]) else "empty text"
-        rows.append({"dimension": pair.name, "flag": flag} | verdict)
+        rows.append({"dimension": pair.name, "flag": each.flag} | verdict)
         probabilities.append(p)
         sentences += _sentence_rows(pair, each, strength)
         if len(sentences) >= _ROWS or (sentences and i == len(judged) - 1):
@@ -200,9 +228,6 @@ def _warnings(verdicts: pd.DataFrame, posts: Posts) -> list[str]:
                 f"On {name!r}, the longer a post, the likelier it came out {label!r}. "
                 "That may be true of your posts, or a lean that adds up: check some long ones."
             )
-        known = judged[judged.gold != ""]
-        if len(known) >= FEWEST and not beats_commonest(known.gold, known.prediction):
-            found.append(f"On the labelled rows, {name!r} does no better than its commonest label.")
     return found
 
 

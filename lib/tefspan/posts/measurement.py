@@ -1,155 +1,213 @@
 """The result of measuring, and what a researcher takes from it: its validation, its shares, and how to cite it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tefspan.files.arguments import as_list, check_outputs, group_names
-from tefspan.files.dates import periods
+from tefspan.defaults import provenance
+from tefspan.files.table import with_columns
+from tefspan.files.writing import check_outputs
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.report import ALL, write_report
-from tefspan.posts.table import Posts
-from tefspan.statistics import FEWEST, coder_agreement, confusion, corrected_share, scores_by_label
+from tefspan.posts.report import Sentences, methods_paragraph, write_report
+from tefspan.posts.shares import Labelled, corrected_shares, is_lopsided
+from tefspan.posts.table import ALL, Cuts, Posts, read_cuts
+from tefspan.posts.validation import Validation, indicators, validate
+from tefspan.statistics import FEWEST
 
-_RULES = {
-    "tef": "fused the sentences' judgments by their evidence (TEF; Wu et al., 2026)",
-    "combined": "averaged the log-odds of the whole post (a quarter) and of its sentences (three quarters), "
-    "weighting each sentence by its information gain",
-    "direct": "took the model's judgment of the whole post",
-    "soft_vote": "averaged the sentences' probabilities",
-    "majority_vote": "took the label of most sentences",
-    "tef_no_entropy": "summed the sentences' log-odds",
-    "tef_no_log_odds": "averaged the sentences' probabilities, weighted by their information gain",
-}
-_LEAN = "removed the lean that the model showed on the labels' own descriptions"
-_CORRECTIONS = {
-    "none": "made no correction",
-    "orders": "averaged over both orders of the labels",
-    "descriptions": _LEAN,
-    "threshold": f"{_LEAN}, and set the threshold on {{labelled}} labelled posts",
-    "labels": f"{_LEAN}, and fitted a further lean and a temperature on {{labelled}} labelled posts",
-}
+USELESS = "no better than the commonest label"
+_SHARES = ["label", "posts", "share", "labelled", "corrected", "low", "high", "narrowed"]
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """`documents` has a row for each post and dimension, and `sentences` one for each sentence behind them.
+    """`documents` has a row for each post and dimension. `info` says how they were made.
 
-    `info` says how they were made, and its `methods` is a paragraph for a paper.
+    Its `methods` is a paragraph for a paper, and is empty where the labels should not be used.
     """
 
     documents: pd.DataFrame
-    sentences: pd.DataFrame
     info: dict[str, Any] = field(repr=False)
     _posts: Posts = field(repr=False)
-    _verdicts: pd.DataFrame = field(repr=False)  # for each document: its post, prediction and gold label
+    _verdicts: pd.DataFrame = field(repr=False)  # by post: each document's dimension, verdict and gold label
+    _validations: dict[str, Validation] = field(repr=False)  # of the dimensions that have labelled posts
+    _sentences: Sentences = field(repr=False)
+
+    @cached_property
+    def sentences(self) -> pd.DataFrame:
+        """A row for each sentence, with its evidence. The model may have to read them when this is first asked for."""
+        return self._sentences(None)
 
     def labels(self) -> pd.DataFrame:
         """For each row of `documents`: its `dimension`, and people's `label`, which is empty where there is none."""
-        return self._verdicts[["dimension", "gold"]].rename(columns={"gold": "label"})
+        return self._verdicts[["dimension", "gold"]].rename(columns={"gold": "label"}).reset_index(drop=True)
 
     def validation(self) -> dict[str, pd.DataFrame]:
         """The model against people: `labels` (precision, recall, F1), `confusion`, and `agreement` (kappa, alpha)."""
-        tables: dict[str, list[pd.DataFrame]] = {"labels": [], "confusion": [], "agreement": []}
-        for name, verdicts in self._verdicts.groupby("dimension", sort=False):
-            checked = verdicts[(verdicts.gold != "") & (verdicts.prediction != "")]
-            if checked.empty:
-                continue
-            labels = list(self._posts.codebook[name].labels)
-            if NOT_ADDRESSED in {*checked.gold, *checked.prediction}:
-                labels.append(NOT_ADDRESSED)
-            counts = confusion(checked.gold, checked.prediction, labels)
-            found = {
-                "labels": scores_by_label(list(checked.gold), list(checked.prediction), labels).reset_index(),
-                "confusion": counts.add_prefix("model_").rename_axis("people").reset_index(),
-                "agreement": self._agreement(name, checked),
-            }
-            for key, table in found.items():
-                table.insert(0, "dimension", name)
-                tables[key].append(table)
-        empty = pd.DataFrame(columns=["dimension"])
-        return {key: pd.concat(parts, ignore_index=True) if parts else empty for key, parts in tables.items()}
+        found = {}
+        for key in ("labels", "confusion", "agreement"):
+            parts = {name: each.tables[key] for name, each in self._validations.items()}
+            table = pd.concat(parts or {"": pd.DataFrame()}, names=["dimension"])
+            found[key] = table.reset_index("dimension").reset_index(drop=True)
+        return found
 
-    def shares(self, group: str | Sequence[str] | None = None, time: str | None = None) -> pd.DataFrame:
+    def shares(
+        self, group: str | Sequence[str] | None = None, time: str | None = None, cluster: str | None = None
+    ) -> pd.DataFrame:
         """Each label's share, from 0 to 1, of the posts that address a dimension: overall, by group and by time.
 
         Where ten posts have people's labels, `corrected` allows for the model's errors, from `low` to `high`.
+        That interval is `narrowed` by so much, against people's labels alone. It is wider where posts that
+        share a value of the column `cluster` are alike. The arguments default to those of `measure`.
         """
-        table = self._posts.table
-        cuts = {name: np.array(group_names(table, name)) for name in as_list(group)}
-        strata = self._posts.coders.strata or next(iter(cuts.values()), [""] * len(table))
-        views = [[], *([name] for name in cuts)]
-        if time:
-            views += [[*view, time] for view in views]
-            cuts[time] = periods(table, time).to_numpy()
-        judged = self._verdicts[self._verdicts.prediction != ""]
-        judged = judged.assign(stratum=np.asarray(strata)[judged.post])
-        cells, figures = [], []
-        for view in views:
-            keys = [judged.dimension, *(cuts[name][judged.post] for name in view)]
-            for (name, *values), part in judged.groupby(keys):
-                for label in self._posts.codebook[name].labels:
-                    cells.append(
-                        [name, *(dict(zip(view, values, strict=True)).get(cut, ALL) for cut in cuts)]
-                    )
-                    figures.append(_share(part, label))
-        columns = ["label", "posts", "share", "labelled", "corrected", "low", "high"]
-        headers = [f"input_{name}" if name in ("dimension", *columns) else name for name in cuts]
-        parts = [pd.DataFrame(cells, columns=["dimension", *headers]), pd.DataFrame(figures, columns=columns)]
-        return pd.concat(parts, axis=1)
+        return _shares(self._posts, self._verdicts, self._cuts(group, time, cluster))
 
     def report(
-        self, path: str | Path, group: str | Sequence[str] | None = None, time: str | None = None
+        self,
+        path: str | Path,
+        group: str | Sequence[str] | None = None,
+        time: str | None = None,
+        cluster: str | None = None,
     ) -> None:
         """Write a page with what to do next, the validation, the shares, posts to read, and the methods."""
         check_outputs([], [], path)
-        tables = self.validation() | {"shares": self.shares(group, time)}
-        write_report(Path(path), self.info, self._posts, self._verdicts, self.sentences, tables)
+        with recorded_warnings() as caught:
+            posts = replace(self._posts, cuts=self._cuts(group, time, cluster))
+        info = self.info | {"warnings": list(dict.fromkeys([*self.info["warnings"], *caught]))}
+        info["methods"] = methods_paragraph(info, posts, self._validations)
+        shares = _shares(posts, self._verdicts, posts.cuts)
+        write_report(Path(path), info, posts, self._verdicts, self._validations, shares, self._sentences)
 
-    def _agreement(self, name: str, checked: pd.DataFrame) -> pd.DataFrame:
-        """Among people, then between the model and each of them, then between it and their majority."""
-        people = self._posts.coders.labels[name].rename(columns={"model": "input_model"})
-        model = checked.set_index("post").prediction
-        against = {coder: people[coder] for coder in people}
-        parts = []
-        if len(against) > 1:
-            parts.append(coder_agreement(people))
-            against["people's majority"] = checked.set_index("post").gold
-        for coder, labels in against.items():
-            parts.append(coder_agreement(pd.DataFrame({"model": model, coder: labels})))
-        return pd.concat(parts, ignore_index=True)
+    def _cuts(self, group: str | Sequence[str] | None, time: str | None, cluster: str | None) -> Cuts:
+        given = read_cuts(self._posts.table, group, time, cluster)
+        own = self._posts.cuts
+        clustered = given if cluster else own
+        return replace(clustered, groups=given.groups or own.groups, periods=given.periods or own.periods)
 
 
-def _share(verdicts: pd.DataFrame, label: str) -> list[Any]:
-    verdicts = verdicts.sort_values("gold", key=lambda gold: gold == "", kind="stable")  # the labelled first
-    predicted = _indicate(verdicts.prediction, label)
-    gold = _indicate(verdicts.gold[verdicts.gold != ""], label)
-    found = corrected_share(predicted, gold, verdicts.stratum) if len(gold) >= FEWEST else None
-    corrected = [found.value / 100, found.low / 100, found.high / 100] if found else [np.nan] * 3
-    return [label, predicted.count(), predicted.mean(), len(gold), *corrected]
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Gather the block's warnings, even those that the caller has silenced. Each still reaches her at once."""
+    caught: list[str] = []
+    callers_filters = list(warnings.filters)
+    callers_way = warnings.showwarning
+
+    def record(message: Warning | str, category: type[Warning], filename: str, line: int, *_: Any) -> None:
+        if category is UserWarning:
+            if str(message) in caught:
+                return
+            caught.append(str(message))
+        with warnings.catch_warnings():
+            warnings.filters = callers_filters
+            warnings.showwarning = callers_way
+            warnings.warn_explicit(message, category, filename, line)
+
+    with warnings.catch_warnings(action="always", category=UserWarning):
+        warnings.showwarning = record  # type: ignore[assignment]
+        yield caught
 
 
-def _indicate(labels: pd.Series, label: str) -> pd.Series:
-    return (labels == label).astype(float).mask(labels == NOT_ADDRESSED)
+def conclude(
+    posts: Posts, verdicts: pd.DataFrame, info: Mapping[str, Any], sentences: Sentences, caught: list[str]
+) -> Measurement:
+    """From a row for each of `posts.pairs`, with its prediction, confidence, evidence, flag and `p_<label>`."""
+    own = verdicts[["prediction", "confidence", "evidence", "flag"]].set_axis(
+        [pair.post for pair in posts.pairs]
+    )
+    own.insert(0, "dimension", [pair.name for pair in posts.pairs])
+    own["flag"] = [posts.flags[post] or flag for post, flag in own.flag.items()]
+    with_gold = own.assign(gold=[pair.gold for pair in posts.pairs])
+    validations = _validate(posts, with_gold)
+
+    useless = [name for name, each in validations.items() if each.is_useless]
+    is_useless = own.dimension.isin(useless) & (own.prediction != "")
+    own["flag"] = own.flag.mask(is_useless, (own.flag + f"; {USELESS}").str.removeprefix("; "))
+    added = pd.concat(
+        [own.reset_index(drop=True), verdicts.filter(regex="^p_").reset_index(drop=True)], axis=1
+    )
+    documents = with_columns(posts.table.frame.iloc[own.index], added)
+
+    info = {**info, "codebook_hash": posts.codebook_hash, "posts": len(posts.texts), **provenance()}
+    info["judged"] = own.index[own.prediction != ""].nunique()
+    info |= {"methods": methods_paragraph(info, posts, validations), "warnings": caught}
+    return Measurement(documents, info, posts, with_gold, validations, sentences)
 
 
-def methods_paragraph(info: Mapping[str, Any]) -> str:
-    versions = ", ".join(f"{name} {version}" for name, version in info["versions"].items())
-    posts = "one post" if info["posts"] == 1 else f"{info['posts']:,} posts"
-    sentences = [
-        f"We labelled {posts} on {info['date']} with the language model {info['model']} "
-        f"(revision {info['revision'] or 'unknown'}, precision {info['precision']}), reading the probability that it "
-        f"gave each label under tefspan's {info['style']} prompt and our codebook (hash {info['codebook_hash']})."
+def _validate(posts: Posts, verdicts: pd.DataFrame) -> dict[str, Validation]:
+    validations = {}
+    for name, judged in verdicts[verdicts.prediction != ""].groupby("dimension", sort=False):
+        checked = judged[judged.gold != ""]
+        if checked.empty:
+            continue
+        found = validations[name] = validate(checked, posts.coders.labels[name], posts.codebook[name])
+        if found.is_useless:
+            warnings.warn(
+                f"On the labelled posts, {name!r} does {USELESS}: the model is right on "
+                f"{found.accuracy.value:.1f}%, and that label on {found.commonest:.1f}%. Its rows are flagged.",
+                stacklevel=2,
+            )
+        _check_spread(posts, name, judged.prediction, checked.index)
+    return validations
+
+
+def _check_spread(posts: Posts, name: str, predictions: pd.Series, checked: pd.Index) -> None:
+    """Labels that came with no word on their draw may be the first rows, or posts that were picked out."""
+    if any(each.within or each.stands_for.notna().any() for each in posts.coders.draws[name]):
+        return
+    kinds = {"the model's labels": predictions} | {
+        repr(key): each for key, each in posts.cuts.periods.items()
+    }
+    for kind, values in kinds.items():
+        if is_lopsided(values, checked):
+            warnings.warn(
+                f"The posts labelled on {name!r} are spread over {kind} as no random draw would be, so their "
+                "validation and corrected shares may be off. Draw them with `tefspan sample`.",
+                stacklevel=2,
+            )
+
+
+def _shares(posts: Posts, verdicts: pd.DataFrame, cuts: Cuts) -> pd.DataFrame:
+    """First the rows for all posts, then for each way of cutting them."""
+    values = cuts.groups | cuts.periods
+    views = [[], *([name] for name in cuts.groups)]
+    views += [[*view, time] for view in views for time in cuts.periods]
+    judged = verdicts[verdicts.prediction != ""]
+    rows = []
+    for view in views:
+        keys = [judged.dimension, *(values[name][judged.index].to_numpy() for name in view)]
+        for (name, *key), part in judged.groupby(keys):
+            chosen = dict(zip(view, key, strict=True))
+            place = [name, *(chosen.get(cut, ALL) for cut in values)]
+            rows += [[*place, *row] for row in _shares_among(part, name, posts, cuts)]
+    headers = [f"input_{name}" if name in ("dimension", *_SHARES) else name for name in values]
+    return pd.DataFrame(rows, columns=["dimension", *headers, *_SHARES])
+
+
+def _shares_among(verdicts: pd.DataFrame, name: str, posts: Posts, cuts: Cuts) -> list[list[Any]]:
+    dimension = posts.codebook[name]
+
+    def laid_out(given: pd.Series) -> Any:
+        """Where a post may have any number of labels, it counts even with none."""
+        counts = (given != NOT_ADDRESSED) | dimension.multiple
+        return np.column_stack([indicators(given, list(dimension.labels)), counts])
+
+    model = laid_out(verdicts.prediction)
+    *totals, count = model.sum(axis=0)
+    weights = posts.weights[name]
+    rows = np.flatnonzero(verdicts.index.isin(weights.index))
+    corrected = np.full((len(totals), 4), np.nan)
+    if len(rows) >= FEWEST:
+        labelled = Labelled.among(weights, verdicts.index[rows], rows, laid_out(verdicts.gold.iloc[rows]))
+        corrected = corrected_shares(
+            model, labelled, None if cuts.clusters is None else cuts.clusters[verdicts.index]
+        )
+    return [
+        [label, int(count), total / count if count else np.nan, len(rows), *figures]
+        for label, total, figures in zip(dimension.labels, totals, corrected, strict=True)
     ]
-    alike: dict[str, list[str]] = {}
-    for name, made in info["dimensions"].items():
-        steps = f"{_RULES[made['rule']]}. We {_CORRECTIONS[made['correction']].format_map(made)}."
-        if made["both_orders"] and made["correction"] != "orders":
-            steps += " The labels stood under letters, in both orders."
-        alike.setdefault(steps, []).append(name)
-    sentences += [f"For {', '.join(names)} we {steps}" for steps, names in alike.items()]
-    return " ".join([*sentences, f"Software: {versions}."])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from tefspan.defaults import AUTO, is_given
 from tefspan.errors import unknown
-from tefspan.posts.table import is_removed
 from tefspan.tef.fusion import RULES
 from tefspan.tef.prompts import STYLES
 from tefspan.tef.splitting import SPLITTERS, check_language, split, tidy
@@ -33,7 +32,7 @@ class Method:
         return self.rule in ("auto", COMBINED) or self.correction in ("auto", "threshold")
 
     def pieces(self, text: str) -> list[str]:
-        if is_removed(text) or not tidy(text):
+        if not tidy(text):
             return []
         return [tidy(text)] if self.rule == "direct" else split(text, self.splitter, self.language)
 

@@ -1,21 +1,31 @@
 """Posts with their codebook and people's labels: all that a job reads, checked before any model loads."""
 
-import warnings
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from tefspan.errors import InputError, Mistakes
-from tefspan.files.arguments import as_list
-from tefspan.files.tables import Table, read_table, refuse_repeats, required, where
-from tefspan.posts.codebook import CodebookSource, check_placeholders, read_codebook
-from tefspan.posts.coders import Coders, no_coders, read_coders
+from tefspan.errors import InputError, Mistakes, listed, unknown
+from tefspan.files.dates import periods
+from tefspan.files.reading import read_table
+from tefspan.files.table import Table, TableSource, as_list, header_key, plain_text
+from tefspan.posts.codebook import CodebookSource, read_codebook
+from tefspan.posts.coders import Coders, majority, read_coders
+from tefspan.posts.shares import DRAWN_WITHIN, Draw, weigh
 from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension, language_of
 from tefspan.tef.splitting import tidy
 
-REMOVED = ("[removed]", "[deleted]")  # what Reddit leaves in place of a post
+ALL = "all"  # in a table of shares, stands for every group or period
+
+_REMOVED = re.compile(r"\[ ?(removed|deleted)( by \w+)? ?\]", re.IGNORECASE)  # what Reddit leaves of a post
+# What R, SPSS, Stata, Excel and survey tools write for a missing answer. "None" may be someone's answer.
+_NO_ANSWER = re.compile(
+    r"#?n/?a|<na>|nan|#?null!?|[-.–—]+|\.[a-z]|(-\d{1,4}|9{1,3}[789])(\.0+)?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +39,29 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Posts:
-    """`pairs` has every post on every dimension, in output order."""
+class Cuts:
+    """How the shares are broken down: by a column's name, each post's group or period. And its cluster."""
 
-    table: pd.DataFrame
+    groups: dict[str, pd.Series]
+    periods: dict[str, pd.Series]
+    cluster: str = ""
+    clusters: NDArray[np.intp] | None = None
+
+
+@dataclass(frozen=True)
+class Posts:
+    """`texts` are what the model reads. Where there is nothing to judge a text is empty, and its flag says why.
+
+    `pairs` has every post on every dimension, in output order. `weights` are by dimension, from `weigh`.
+    """
+
+    table: Table
     texts: list[str]
+    flags: list[str]
     codebook: dict[str, Dimension]
     coders: Coders
+    weights: dict[str, pd.DataFrame]
+    cuts: Cuts
     pairs: list[Pair]
 
     @property
@@ -48,78 +74,138 @@ class Posts:
         return digest(dimensions)
 
 
-def is_removed(text: str) -> bool:
-    return text.strip().casefold() in REMOVED
-
-
 def read_posts(
-    source: Table | Posts,
+    source: TableSource,
     codebook: CodebookSource,
-    labels: Table | Sequence[Table] | None = None,
+    labels: TableSource | Sequence[TableSource] | None = None,
     *,
-    needs_labels: bool = False,
+    group: str | Sequence[str] | None = None,
+    time: str | None = None,
+    cluster: str | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     limit: int | None = None,
 ) -> Posts:
-    """Unless `needs_labels`, a `label` column that holds something else is passed over with a warning."""
-    if isinstance(source, Posts):
-        return source
     mistakes = Mistakes()
     with mistakes.collect():
         dimensions = read_codebook(codebook)
     with mistakes.collect():
-        table = read_table(source, ["text"], columns, encoding=encoding, sheet=sheet)
+        whole = read_table(source, ["text"], columns, encoding=encoding, sheet=sheet)
     mistakes.check()
+    table = whole.with_frame(whole.frame.iloc[:limit])
     sheets = as_list(labels)
-    whole = table if sheets else table.iloc[:limit]  # a sheet may hold posts from beyond the limit
-    table = table.iloc[:limit]
     with mistakes.collect():
-        refuse_repeats(table)
+        table.refuse_repeats()
     with mistakes.collect():
-        check_placeholders(
-            dimensions, table, "the codebook" if isinstance(codebook, Mapping) else str(codebook)
+        _check_names(
+            table, dimensions, str(codebook) if not isinstance(codebook, Mapping) else "the codebook"
         )
     with mistakes.collect():
-        coders = _coders(whole, dimensions, sheets, needs_labels).first(len(table))
+        cuts = read_cuts(table, group, time, cluster)
+    with mistakes.collect():
+        coders = read_coders(
+            whole if sheets else table, dimensions, sheets
+        )  # a sheet may go beyond the limit
     mistakes.check()
+
+    texts, flags = read_texts(table)
+    readable = np.flatnonzero([text != "" for text in texts])
+    coders = Coders(
+        {name: given.iloc[: len(table)] for name, given in coders.labels.items()},
+        {name: _among(draws, readable, cuts) for name, draws in coders.draws.items()},
+    )
+    weights = {name: _weights(draws, table, readable) for name, draws in coders.draws.items()}
     # The paper's codebook is the only one that comes in two languages.
-    chinese = (
-        read_codebook(codebook, "zh") if isinstance(codebook, str) and codebook == "mind" else dimensions
-    )
-    texts = list(required(table, "text"))
-    return Posts(
-        table, texts, dimensions, coders, _pairs(table, texts, {"en": dimensions, "zh": chinese}, coders)
-    )
+    chinese = read_codebook("mind", "zh") if isinstance(codebook, str) and codebook == "mind" else dimensions
+    pairs = _pairs(table, texts, {"en": dimensions, "zh": chinese}, coders)
+    return Posts(table, texts, flags, dimensions, coders, weights, cuts, pairs)
 
 
-def _coders(table: pd.DataFrame, codebook: dict[str, Dimension], sheets: list[Table], needed: bool) -> Coders:
-    try:
-        return read_coders(table, codebook, sheets)
-    except InputError as error:
-        if needed or sheets:
-            raise
-        warnings.warn(f"{error} The labels are not used.", stacklevel=4)
-        return no_coders(table, codebook)
+def read_texts(table: Table) -> tuple[list[str], list[str]]:
+    """Each post as plain text, and the flag of each that has nothing to judge. Its text is then empty."""
+    texts = [plain_text(cell) for cell in table.required("text")]
+    flags = [_flag(text.strip()) for text in texts]
+    return ["" if flag else text for text, flag in zip(texts, flags, strict=True)], flags
+
+
+def _flag(text: str) -> str:
+    if _REMOVED.fullmatch(text):
+        return "removed by the platform"
+    if _NO_ANSWER.fullmatch(text):
+        return "a code for no answer"
+    return "" if text else "empty text"
+
+
+def read_cuts(table: Table, group: str | Sequence[str] | None, time: str | None, cluster: str | None) -> Cuts:
+    if time in as_list(group):
+        raise InputError(f"{time!r} is both a group and the time. Give it as one of them.")
+    groups = {name: groups_of(table, name).replace(ALL, f"{ALL} (the group)") for name in as_list(group)}
+    cuts = Cuts(groups, {time: periods(table, time).reset_index(drop=True)} if time else {})
+    if not cluster:
+        return cuts
+    names = groups_of(table, cluster)
+    is_alone = np.array(
+        [bool(_flag(cell.strip())) and not cell[-1:].isdigit() for cell in table.required(cluster)]
+    )
+    clusters = np.where(
+        is_alone, -1 - np.arange(len(table)), pd.factorize(names)[0]
+    )  # unknown authors differ
+    return replace(cuts, cluster=cluster, clusters=clusters)
+
+
+def groups_of(table: Table, name: str) -> pd.Series:
+    """By position. With no name, all are in one group."""
+    return pd.Series(table.groups(name) if name else [""] * len(table), dtype=object)
+
+
+def _check_names(table: Table, codebook: Mapping[str, Dimension], codebook_name: str) -> None:
+    """Refuse each `{name}` that is no column of the posts, and each name after `--column` that means nothing."""
+    mistakes = Mistakes()
+    known = ["text", "id", "label"]
+    for key, dimension in codebook.items():
+        known += [f"label_{key}", *dimension.placeholders]
+        for name in dimension.placeholders:
+            if table.position(name) is None:
+                mistakes.add(
+                    f"{codebook_name}, dimension {key!r}: {{{name}}} is no column of {table.name}, which has "
+                    f"{listed(table.headers)}. For braces that are plain text, write {{{{{name}}}}}."
+                )
+    for name in table.own_headers.keys() - set(map(header_key, known)):
+        mistakes.add(unknown("name after --column", name, known))
+    mistakes.check()
+
+
+def _among(draws: Sequence[Draw], readable: NDArray[np.intp], cuts: Cuts) -> list[Draw]:
+    groups = {name: each[readable] for name, each in cuts.groups.items()}
+    kept = [replace(each, stands_for=each.stands_for[each.stands_for.index.isin(readable)]) for each in draws]
+    return [each.within_any_of(groups) for each in kept if len(each.stands_for)]
+
+
+def _weights(draws: Sequence[Draw], table: Table, readable: NDArray[np.intp]) -> pd.DataFrame:
+    for each in draws:
+        if each.within and table.position(each.within) is None:
+            raise InputError(
+                f"{each.name}: it was {DRAWN_WITHIN} {each.within!r}, no column of {table.name}."
+            )
+    withins = {"", *(each.within for each in draws)}
+    return weigh(draws, {name: groups_of(table, name)[readable] for name in withins})
 
 
 def _pairs(
-    table: pd.DataFrame, texts: list[str], codebooks: Mapping[str, dict[str, Dimension]], coders: Coders
+    table: Table, texts: list[str], codebooks: Mapping[str, dict[str, Dimension]], coders: Coders
 ) -> list[Pair]:
     names = {name for dimension in codebooks["en"].values() for name in dimension.placeholders}
-    cells = {name: list(map(tidy, required(table, name))) for name in names}
-    gold = {name: coders.gold(name) for name in codebooks["en"]}
+    cells = {name: list(map(tidy, table.required(name))) for name in names}
+    gold = {name: majority(coders.labels[name], dimension) for name, dimension in codebooks["en"].items()}
     mistakes = Mistakes()
     filled: dict[tuple[str, ...], Dimension] = {}  # so that posts which are asked alike share one
     pairs = []
     for post, text in enumerate(texts):
         values = {name: cells[name][post] for name in names}
         for name in names:
-            if text.strip() and not values[name]:
-                mistakes.add(
-                    f"{where(table, table.index[post])}: the codebook needs {name!r}, which is empty."
-                )
+            if text and not values[name]:
+                mistakes.add(f"{table.where(table.rows[post])}: the codebook needs {name!r}, which is empty.")
         language = "en" if codebooks["zh"] is codebooks["en"] else language_of(text)
         for name, dimension in codebooks[language].items():
             key = (language, name, *values.values())
