@@ -1,4 +1,4 @@
-"""The runs that the verdicts need are committed, at their sizes. These fail for as long as one is missing."""
+"""The runs that the claims need are committed, at their sizes. These fail for as long as one is missing."""
 
 import pytest
 from tefspan.book import ruspan_runs, tef_runs
@@ -19,6 +19,12 @@ def in_the_book(root, monkeypatch):
 @pytest.mark.parametrize(
     ("dataset", "model", "style", "pairs"),
     [
+        ("mind_en_sample", "granite-3.3-8b", "authors", 361),
+        ("mind_zh_sample", "granite-3.3-8b", "authors", 289),
+        ("mind_en_sample", "granite-3.3-8b", "authors_verbose", 361),
+        ("mind_en_sample", "granite-3.3-8b", "authors_minimal", 361),
+        ("mind_en_sample", "granite-3.3-8b", "original", 361),
+        ("speeches_test", "granite-3.3-8b", "authors", 400),
         ("imdb_test", "SmolLM2-1.7B", "original", 800),
         ("imdb_test", "SmolLM2-1.7B", "verbose", 400),
         ("imdb_test", "SmolLM2-1.7B", "minimal", 400),
@@ -28,7 +34,9 @@ def in_the_book(root, monkeypatch):
     ],
 )
 def test_a_tef_run_has_its_size(dataset, model, style, pairs):
-    run = {(run.dataset, run.model): run for run in tef_runs.read_runs(styles=[style])}[dataset, model]
+    runs = {(run.dataset, run.model): run for run in tef_runs.read_runs(styles=[style])}
+    assert (dataset, model) in runs, "It lacks a part. Run: tefspan book --profile cpu --only fusion"
+    run = runs[dataset, model]
     assert len(run.items) == pairs and "direct" in run.rules
     assert run.record["parameters"]["revision"] and run.record["parameters"]["splitter"] == "paper"
     assert min(run.record["summary"]["label_mass"].values()) >= LITTLE_MASS

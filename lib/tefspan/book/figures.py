@@ -136,14 +136,6 @@ def _draw_estimate(ax: Axes, row: float, name: str, estimate: Estimate) -> None:
     ax.plot(estimate.value, row, **style)
 
 
-def draw_estimates(ax: Axes, estimates: Mapping[str, Estimate], unit: str) -> None:
-    """A dot and its interval for each name, top to bottom."""
-    for row, (name, estimate) in enumerate(estimates.items()):
-        _draw_estimate(ax, row, name, estimate)
-    ax.set_yticks(range(len(estimates)), list(estimates))
-    ax.set(xlabel=unit, ylim=(len(estimates) - 0.5, -0.5))
-
-
 def draw_attention(ax: Axes, weights: ArrayLike, lengths: Mapping[str, int]) -> None:
     """A (tokens, tokens) mask or attention map, ruled into its named segments. Zeros are left white."""
     values = np.ma.masked_equal(np.asarray(weights, dtype=float), 0)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from tefspan.book.construction.taxonomy import ORIENTATIONS, ROUNDS, choices
 from tefspan.engine.backend import Backend
 from tefspan.errors import InputError, unknown
 from tefspan.files.tables import Table, optional, read_table, required, where
+from tefspan.statistics import alpha
 from tefspan.tef.corrections import remove_lean
 from tefspan.tef.dimension import Dimension, language_of
 from tefspan.tef.fusion import fuse
@@ -48,13 +50,10 @@ def settle(votes: Sequence[str], arbiters: Sequence[str] = ()) -> tuple[str | No
 
 def agreement(votes: Sequence[Sequence[str]]) -> tuple[float, float]:
     """The share of pairs of votes on an item that agree, and Krippendorff's alpha. NaN where undefined."""
-    counts = pd.DataFrame([Counter(item) for item in votes if len(item) > 1]).fillna(0).to_numpy()
-    if not counts.size:
+    same = [first == second for item in votes for first, second in combinations(item, 2)]
+    if not same:
         return np.nan, np.nan
-    totals, size = counts.sum(axis=0), counts.sum()
-    observed = ((counts * (counts - 1)).sum(axis=1) / (counts.sum(axis=1) - 1)).sum() / size
-    chance = (totals * (totals - 1)).sum() / (size * (size - 1))
-    return observed, (observed - chance) / (1 - chance) if chance < 1 else np.nan
+    return float(np.mean(same)), alpha(pd.DataFrame(map(list, votes)))
 
 
 def annotate(posts: pd.DataFrame, annotators: Annotators) -> tuple[pd.DataFrame, pd.DataFrame]:
