@@ -1,16 +1,16 @@
 """The plan of a profile, and the costs behind it."""
 
 import re
+import shutil
 
 import pytest
-from tefspan.book import costs, records, site
-from tefspan.book.architectures import ARCHITECTURES
+from tefspan.book import records, site
 from tefspan.book.claims import runs_by_claim
 from tefspan.book.copies import copy_book
 from tefspan.book.profiles import read_runs
+from tefspan.book.random_models import ARCHITECTURES
 from tefspan.book.ruspan_runs import side_of
 from tefspan.cli import main
-from tefspan.engine.loading import GPU_PACK
 
 QWEN = "Qwen/Qwen2.5-7B-Instruct"
 
@@ -29,49 +29,6 @@ def plan(copy, capsys):
         return capsys.readouterr().out
 
     return printed
-
-
-def least(printed):
-    """Each claim's least hours, and the flags that run it."""
-    found = re.findall(r"^(\w\d).*\n +least: ([\d.]+) h.*:  (--claim.*)", printed, re.M)
-    return {claim: (float(hours), flags.split()) for claim, hours, flags in found}
-
-
-@pytest.mark.parametrize(
-    ("name", "billions"),
-    [
-        ("HuggingFaceTB/SmolLM2-1.7B-Instruct", 1.71),
-        ("HuggingFaceTB/SmolLM3-3B", 3.08),
-        ("Qwen/Qwen2.5-1.5B-Instruct", 1.54),
-        (QWEN, 7.61),
-        ("Qwen/Qwen3-14B", 14.77),
-        ("meta-llama/Llama-3.2-1B-Instruct", 1.24),
-        ("meta-llama/Llama-3.2-3B-Instruct", 3.21),
-        ("meta-llama/Llama-3.1-8B-Instruct", 8.03),
-        ("mistralai/Mistral-7B-v0.1", 7.24),
-    ],
-)
-def test_an_architecture_has_its_models_size(name, billions):
-    shape = ARCHITECTURES[name]
-    assert (shape.layer_weights + shape.embedding_weights) / 1e9 == pytest.approx(billions, abs=0.01)
-
-
-def test_the_gpu_plan_is_short_and_gives_each_of_the_papers_claims_a_cost(plan):
-    printed = plan()
-    assert len(printed.splitlines()) < 100 and "estimates for one T4" in printed
-    on_t4, on_a100 = least(printed), least(plan("--card", "a100"))
-    assert {f"T{n}" for n in range(1, 7)} | {f"R{n}" for n in range(1, 10)} <= set(on_t4)
-    assert on_t4["T1"][0] < 2 < on_t4["R3"][0] and on_a100["R3"][0] < on_t4["R3"][0]
-    assert "--load-in-4bit" in on_t4["T1"][1] and "--load-in-4bit" not in on_a100["T1"][1]
-
-
-@pytest.mark.parametrize(("claim", "count"), [("T1", 1), ("T5", 2), ("R6", 2)])
-def test_the_flags_that_the_plan_prints_run_just_that_claim(plan, monkeypatch, claim, count):
-    started = []
-    monkeypatch.setattr(site, "_run_and_publish", lambda root, runs, refreshes: started.extend(runs) or 0)
-    assert main(["book", "--profile", "gpu", *least(plan())[claim][1]]) == 0
-    assert len(started) == count and len({(run.model, run.dataset) for run in started}) == 1
-    assert {run.parameters["load_in_4bit"] for run in started} == {claim.startswith("T")}
 
 
 def test_a_claim_takes_the_runs_that_it_compares(root):
@@ -100,7 +57,6 @@ def test_the_plan_shows_which_runs_have_their_records(copy, plan, profile):
         ("--profile gpu --claim T9", "unknown claim 'T9'"),
         ("--profile gpu --model Qwen2.5-7B", "Did you mean 'Qwen2.5-7B-Instruct'"),
         ("--profile gpu --dataset betle", "Did you mean 'beetle'"),
-        ("--profile gpu --card T5", "unknown card"),
         ("--profile gpu --claim T1 --dataset beetle", "No run"),
         ("--claim T1", "need --profile"),
     ],
@@ -110,40 +66,37 @@ def test_a_mistake_in_the_choice_is_named(copy, capsys, flags, cause):
     assert cause in capsys.readouterr().err
 
 
-def test_a_cards_record_takes_the_place_of_the_estimates():
+@pytest.mark.parametrize("flags", [[], ["--card", "T4"]])
+def test_a_card_that_was_never_measured_has_no_hours_or_memory(plan, copy, flags):
+    shutil.rmtree(copy / "book/results/gpu_check", ignore_errors=True)
+    printed = plan(*flags)
+    assert "first run `make gpu-check`" in printed and not re.search(r"\d h\b|GB", printed)
+    assert len(printed.splitlines()) < 100 and re.search(r"^T1: 0 of \d+ done$", printed, re.M)
+
+
+def test_a_measured_card_gives_the_hours_and_memory_of_the_models_measured_on_it(plan, monkeypatch):
     """The figures here are made up."""
-    item = {"check": "measure", "outcome": "passed", "model": QWEN, "in_4bit": False, "shrank": False}
-    check = {
-        "hardware": {"gpu": "NVIDIA L4"},
-        "items": [item | {"peak_mb": 20480, "tokens": 1000, "seconds": 2}],
-    }
-    assert costs.memory("measure", QWEN, False, [check]) == costs.Memory(21, measured=True)
-    assert not costs.memory("measure", QWEN, True, [check]).measured
-    assert costs.find_card("T4", [check]) == costs.CARDS["T4"]
-    given = {"dataset": "imdb_test", "limit": 2000}
-    seconds = 3600 * costs.hours("tef/fusion", given, QWEN, costs.find_card("L4", [check]))
-    assert seconds == pytest.approx(90 + 2000 * 650 / 500)
+    trial = {"check": "measure", "model": QWEN, "in_4bit": False, "outcome": "skipped"}
+    measured = {"in_4bit": True, "outcome": "passed", "peak_mb": 9216, "tokens": 1000, "seconds": 9}
+    training = trial | measured | {"check": "train", "model": "meta-llama/Llama-3.2-1B-Instruct"}
+    monkeypatch.setattr(records, "_hardware", lambda device: {"gpu": "NVIDIA L40S"})
+    records.write_record(
+        "gpu_check", {"dataset": "random", "model": "L40S"}, {}, {}, [trial, trial | measured, training]
+    )
+    lines = plan("--card", "l40s", "--dataset", "imdb_test", "--only", "fusion").splitlines()
+    assert lines[-1].endswith(f"({2000 * 650 * 9 / 1000 / 3600:.1f} h, 9 GB, 4-bit)")
+    assert re.search(r"^R1: .* h, 9 GB, 4-bit for", plan(), re.M)
+    assert "GB" not in plan("--model", "Qwen3-14B") + plan("--card", "L4")
 
 
-def test_every_model_of_the_gpu_profile_can_be_costed(root):
-    named = {run.given.get("model") for run in read_runs(root, "gpu")}
-    assert named - {None, ""} <= set(ARCHITECTURES)
+def test_flags_run_just_one_claims_runs(copy, monkeypatch):
+    started = []
+    monkeypatch.setattr(site, "_run_and_publish", lambda root, runs, refreshes: started.extend(runs) or 0)
+    flags = "--claim T1 --model Qwen2.5-7B-Instruct --dataset mind_zh --load-in-4bit"
+    assert main(["book", "--profile", "gpu", *flags.split()]) == 0
+    assert [(run.dataset, run.parameters["load_in_4bit"]) for run in started] == [("mind_zh", True)]
 
 
-@pytest.mark.slow
-def test_the_presets_allow_for_the_longest_packs_of_asap_sas(data, real):
-    from tefspan.answers.rubrics import read_answers
-    from tefspan.book.experiments import load_set
-    from tefspan.engine.segments import make_packs
-    from tefspan.ruspan.layouts import serialiser
-    from tefspan.ruspan.settings import Settings
-    from tefspan.ruspan.training import plan_steps
-
-    table, questions = load_set("asap_sas")
-    answers = read_answers(table.sample(1600, random_state=0), questions)[1]
-    serialise = {key: serialiser(real, question, "causal") for key, question in questions.items()}
-    lengths = []
-    for step in plan_steps(answers, Settings(), epoch=0):
-        requests = [serialise[answers[i].question_id](answers[i].text).request for i in step]
-        lengths += [len(pack.tokens) for pack in make_packs(requests, GPU_PACK, carry=False)]
-    assert 0.75 * costs.TRAINING_PACK < max(lengths) <= costs.TRAINING_PACK
+def test_gpu_check_can_build_every_model_of_the_papers_runs(root):
+    runs = read_runs(root, "gpu", "fusion") + read_runs(root, "gpu", "benchmarks")
+    assert {run.parameters["model"] for run in runs} <= set(ARCHITECTURES)

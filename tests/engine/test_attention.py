@@ -142,6 +142,7 @@ def test_a_job_goes_on_where_the_compiler_fails(backbone, monkeypatch, caplog):
         raise RuntimeError("no working compiler")
 
     monkeypatch.setattr(kernels, "_compiled_forward", lambda: fails)
+    monkeypatch.setattr(backbones, "tiling_for", lambda device: Tiling(16, 2**17))
     backbone.compiles = True
     with caplog.at_level(logging.INFO, "tefspan"):
         torch.testing.assert_close(packed(backbone, trees(count=2)), plain(backbone, trees(count=2)), **CLOSE)

@@ -53,6 +53,24 @@ def test_the_default_to_train_on_a_card_is_open(second_card):
     assert model_to_train(None) == "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
+@pytest.mark.parametrize("cause", ["an old driver", "an old card"])
+def test_a_card_that_goes_unused_is_named(monkeypatch, cause):
+    monkeypatch.setattr(loading.shutil, "which", lambda name: name)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cause == "an old card")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (7, 0))
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "compute_120"])
+    with pytest.warns(UserWarning, match="goes unused.*driver 580"):
+        assert loading.choose_device() == "cpu"
+    with pytest.raises(InputError, match="driver 580"):
+        loading.choose_device("cuda")
+
+
+def test_a_mac_takes_16_bits():
+    assert loading.choose_precision("mps") == "bfloat16"
+
+
 def test_4_bit_without_bitsandbytes_says_what_is_missing(tiny, monkeypatch):
     monkeypatch.setitem(sys.modules, "bitsandbytes", None)
     with pytest.raises(InputError, match="needs the package bitsandbytes"):

@@ -7,107 +7,93 @@ import gc
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import torch
 import transformers
 
-from tefspan.book import costs, records
 from tefspan.book import gpu_trials as trials
+from tefspan.book import records
 from tefspan.book.gpu_trials import Measured, Setting
+from tefspan.engine.backbone import is_out_of_memory
 from tefspan.engine.loading import choose_precision, has_bitsandbytes
 from tefspan.ruspan.settings import METHODS
 
+KIND = "gpu_check"
 SECONDS = 540  # no trial starts after this
+_DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _SMALLEST = "meta-llama/Llama-3.2-1B-Instruct"
-_MEASURING = (
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-    "Qwen/Qwen2.5-7B-Instruct",
-    "Qwen/Qwen3-14B",
-    "meta-llama/Meta-Llama-3-8B-Instruct",
-)
-_TRAINING = (
+_READERS = ("Qwen/Qwen2.5-7B-Instruct", "Qwen/Qwen3-14B", "meta-llama/Meta-Llama-3-8B-Instruct")
+_LEARNERS = (
     _SMALLEST,
     "mistralai/Mistral-7B-v0.1",
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct",
     "meta-llama/Llama-3.2-3B-Instruct",
     "meta-llama/Llama-3.1-8B-Instruct",
 )
 
 
-@dataclass(frozen=True)
-class _Trial:
+class _Trial(NamedTuple):
     check: str
     setting: Setting
     run: Callable[[Setting], Measured]
-    detail: str = ""
 
 
-def _trials(device: str, tiny: bool) -> Iterator[_Trial]:
-    """The quick ones come first, so that a slow card runs out of time only on the largest models."""
+def _trials(device: str) -> Iterator[_Trial]:
+    """The races come first, so that a slow card runs out of time only on the largest models."""
     usual = choose_precision(device)
+    default = Setting(_DEFAULT, device, usual)
+    yield _Trial("measure", default, partial(trials.read, race=True))
+    yield _Trial("train", default, partial(trials.train, race=True))
+    yield _Trial("whole call", default, trials.whole_call)
+    if device == "cuda":  # a CPU never compiles
+        yield _Trial("measure, compiled", default, partial(trials.read, race=True, compiles=True))
+
     halves = ["float16"] if usual == "float16" else ["bfloat16", "float16"]
-
-    def setting(model: str, precision: str = usual, in_4bit: bool = False) -> Setting:
-        return Setting(model, device, precision, in_4bit, tiny)
-
-    def forms(model: str, precisions: list[str]) -> list[Setting]:
-        return [*(setting(model, precision) for precision in precisions), setting(model, in_4bit=True)]
-
-    for form in forms(_SMALLEST, halves):
-        yield _Trial("load", form, trials.load)
-        yield _Trial("recover", form, trials.recover)
+    forms = [Setting(_SMALLEST, device, precision) for precision in halves]
+    for setting in [*forms, Setting(_SMALLEST, device, usual, in_4bit=True)]:
+        yield _Trial("load", setting, trials.load)
+        yield _Trial("recover", setting, trials.recover)
     for method in METHODS:
-        yield _Trial("step", setting(_SMALLEST), partial(trials.step, method=method), method)
-    for size in (128,) if tiny else (512, 1024, 4096, 8192):
-        yield _Trial("pack size", setting(_MEASURING[0]), partial(trials.measure, pack_size=size), str(size))
-    # At a tiny size, the models after these repeat a family.
-    for model in _MEASURING[: 3 if tiny else None]:
-        for form in forms(model, halves):
-            yield _Trial("measure", form, trials.measure)
-    for model in _TRAINING[: 2 if tiny else None]:
-        for form in forms(model, halves if model == _SMALLEST else [usual]):
-            yield _Trial("train", form, trials.train)
+        yield _Trial(
+            f"learn {method}", Setting(_SMALLEST, device, usual), partial(trials.learn, method=method)
+        )
+    for check, run, models in [("measure", trials.read, _READERS), ("train", trials.train, _LEARNERS)]:
+        for model in models:
+            for in_4bit in (False, True):
+                yield _Trial(check, Setting(model, device, usual, in_4bit), run)
 
 
-def _attempt(trial: _Trial, deadline: float) -> dict[str, Any]:
+def _attempt(trial: _Trial, deadline: float) -> Measured:
     if trial.setting.in_4bit and not has_bitsandbytes():
         return {"outcome": "skipped", "cause": "bitsandbytes is missing"}
     if time.monotonic() > deadline:
         return {"outcome": "skipped", "cause": "out of time"}
     try:
-        return {"outcome": "passed", **trial.run(trial.setting)}
-    except torch.OutOfMemoryError:
-        if trial.check in ("measure", "train", "pack size"):
-            return {"outcome": "skipped", "cause": "it does not fit"}
-        return {"outcome": "failed", "cause": "out of memory"}
+        with warnings.catch_warnings(action="ignore"):  # random weights give every label little mass
+            measured = trial.run(trial.setting)
     except Exception as error:  # one fault must not hide the others
+        if is_out_of_memory(error) and trial.check in ("measure", "train"):
+            return {"outcome": "skipped", "cause": "it does not fit"}
         first_line = str(error).partition("\n")[0]
         return {"outcome": "failed", "cause": f"{type(error).__name__}: {first_line}"}
+    return {"outcome": "passed", **measured}
 
 
-def _line(item: dict[str, Any], tiny: bool) -> str:
-    precision = f"4-bit, {item['precision']}" if item["in_4bit"] else item["precision"]
-    words = [
-        f"{item['outcome']:8}{item['check']} {item['detail']}".rstrip(),
-        Path(item["model"]).name,
-        precision,
-    ]
-    if "cause" in item:
-        words.append(item["cause"])
-    if tiny:  # its speed and memory would be mistaken for the real model's
-        return "; ".join(words)
-    if "tokens" in item:
-        words.append(
-            f"{item['tokens'] / item['seconds']:,.0f} tokens a second, {item['peak_mb'] / 1024:.1f} GB"
-        )
-    if "prefix_cache_seconds" in item:
-        words.append(f"{item['prefix_cache_seconds'] / item['seconds']:.2f} times a prefix cache's speed")
-    return "; ".join(words)
+def in_words(measured: Measured) -> str:
+    """What one trial of a record found."""
+    words = [measured["cause"]] if "cause" in measured else []
+    for unit in ("tokens", "posts"):
+        if unit in measured:
+            words.append(f"{measured[unit] / measured['seconds']:,.0f} {unit} a second")
+            words.append(f"{measured['peak_mb'] / 1024:.1f} GB")
+    if "peer_seconds" in measured:
+        peer = "peft" if measured["check"] == "train" else "transformers with a prefix cache"
+        words.append(f"{measured['peer_seconds'] / measured['seconds']:.2f} times as fast as {peer}")
+    return ", ".join(words)
 
 
 def check(device: str) -> records.Record:
@@ -115,21 +101,31 @@ def check(device: str) -> records.Record:
     tiny = device == "cpu"
     machine = "cpu" if tiny else re.sub(r"\W+", "-", torch.cuda.get_device_name())
     parameters = {"dataset": "sample" if tiny else "random", "model": machine, "device": device}
-    path = records.record_path(costs.KIND, parameters)  # first, since it fails outside the book's folder
+    path = records.record_path(KIND, parameters)  # first, since it fails outside the book's folder
     transformers.logging.disable_progress_bar()
     deadline = time.monotonic() + SECONDS
     items = []
-    for trial in _trials(device, tiny):
+    for trial in _trials(device):
         setting = trial.setting
-        item = {"check": trial.check, "detail": trial.detail, "model": setting.model}
-        form = {"precision": setting.precision, "in_4bit": setting.in_4bit}
-        items.append({**item, **form, **_attempt(trial, deadline)})
-        print(_line(items[-1], tiny), flush=True)
+        form = "4-bit" if setting.in_4bit else setting.precision
+        found = _attempt(trial, deadline)
+        items.append(
+            {
+                "check": trial.check,
+                "model": setting.model,
+                "precision": setting.precision,
+                "in_4bit": setting.in_4bit,
+                **found,
+            }
+        )
+        name = f"{'a tiny ' * tiny}{Path(setting.model).name}"
+        words = filter(None, [trial.check, name, form, in_words(items[-1])])
+        print(f"{found['outcome']:8}{'; '.join(words)}", flush=True)
         if not tiny:  # so that each peak is the trial's own
             gc.collect()
             torch.cuda.empty_cache()
     model = {"name": "random weights", "revision": "", "precision": choose_precision(device)}
-    record = records.write_record(costs.KIND, parameters, model, {}, items)
+    record = records.write_record(KIND, parameters, model, {}, items)
     print(f"Wrote {path.relative_to(records.book_root())}.")
     return record
 

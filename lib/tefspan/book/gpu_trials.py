@@ -1,36 +1,47 @@
-"""What `make gpu-check` tries. Each trial returns what it measured, and raises `Failed` on a wrong result."""
+"""What `make gpu-check` tries. Each trial returns what it measured, and raises `Failed` on a wrong result.
 
+Whatever is timed has first been warmed up on another draw, so that it meets new shapes, as a real job does.
+"""
+
+import os
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_lowercase
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
+from unittest.mock import patch
 
+import pandas as pd
+import peft
 import torch
 from torch import Tensor
+from torch.nn.attention import sdpa_kernel
+from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache
 
-from tefspan.book.architectures import ARCHITECTURES
-from tefspan.book.random_models import random_backbone
+from tefspan.book.random_models import ARCHITECTURES, random_model
 from tefspan.book.timing import watching
+from tefspan.engine.attention import KERNELS
 from tefspan.engine.backbone import Backbone
-from tefspan.engine.loading import load_backbone
-from tefspan.engine.segments import Segment, Tokens
-from tefspan.engine.tiny import save_tiny_model
-from tefspan.ruspan.network import Network
+from tefspan.engine.loading import as_backbone, load_backbone, release_backbone
+from tefspan.engine.segments import Pack, Request, Segment
+from tefspan.engine.tiny import byte_tokenizer, save_tiny_model
+from tefspan.posts.measure import measure
+from tefspan.ruspan.layouts import Serialised
+from tefspan.ruspan.network import Network, tokens_of
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import ZERO_SHOT, Settings
-from tefspan.ruspan.training import Stepper, fit
+from tefspan.ruspan.training import Stepper, fit, plan_steps
 
-TOLERANCE = (
-    0.1  # of a relative difference. Rounding in 16 bits gives hundredths, and a wrong mask tenths or more.
-)
-_BATCH = 32  # sentences at a time, for transformers
+# Of a relative difference. Rounding in 16 bits gives hundredths, and a wrong mask tenths or more.
+TOLERANCE = 0.1
+_BATCH = 128  # sentences at a time, for transformers
 _LEVELS = ("0", "1", "2")
 Measured = dict[str, Any]
+Work = TypeVar("Work")
 
 
 class Failed(Exception):
@@ -42,13 +53,30 @@ class Setting:
     model: str
     device: str
     precision: str
-    in_4bit: bool
-    tiny: bool
+    in_4bit: bool = False
 
-    def build(self) -> Backbone:
-        backbone = random_backbone(self.model, self.device, self.precision, self.in_4bit, self.tiny)
+    @property
+    def tiny(self) -> bool:
+        return self.device == "cpu"
+
+    def stock(self) -> Any:
+        """The model as transformers gives it."""
+        return random_model(self.model, self.device, self.precision, self.in_4bit, self.tiny)
+
+    def backbone(self) -> Backbone:
+        """The same weights in our engine. One token is one byte."""
+        backbone = as_backbone(
+            self.stock(), byte_tokenizer(), self.model, "random", self.precision, self.in_4bit
+        )
+        backbone.probe()
         _require(backbone.packed, "it fails the probe of the packed path")
         return backbone
+
+    def network(self, method: str, **changes: Any) -> Network:
+        return Network(self.backbone(), method, self.training(**changes), _LEVELS)
+
+    def training(self, **changes: Any) -> Settings:
+        return Settings(epochs=1, lora_rank=4 if self.tiny else 64).changed(**changes)
 
 
 def _require(condition: object, otherwise: str) -> None:
@@ -65,133 +93,202 @@ def _difference(ours: Tensor, reference: Tensor, name: str) -> float:
 def load(setting: Setting) -> Measured:
     """A tiny model of the family, from a folder, as a user's model is loaded."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        save_tiny_model(Path(folder), ARCHITECTURES[setting.model].family)
+        save_tiny_model(Path(folder), ARCHITECTURES[setting.model].model_type)
         backbone = load_backbone(folder, setting.device, setting.precision, setting.in_4bit)
     _require(backbone.device.type == setting.device, f"it loads onto {backbone.device}")
     _require(backbone.packed, "it fails the probe of the packed path")
     return {}
 
 
-@torch.no_grad()
-def measure(setting: Setting, pack_size: int = 0) -> Measured:
-    """Sentences after one instruction: packed, against plain passes, and against transformers' prefix cache."""
-    backbone = setting.build()
-    backbone.pack_size = pack_size = pack_size or backbone.pack_size
-    draw = random.Random(0)
-    instruction = Segment(tuple(draw.choices(range(256), k=20 if setting.tiny else 200)))
-    sentences = [tuple(draw.choices(range(256), k=40)) for _ in range(12 if setting.tiny else 128)]
-    requests = [[instruction.then(sentence)] for sentence in sentences]
+def _timed(do: Callable[[Work], Any], warm_up: Work, work: Work) -> tuple[Any, Measured]:
+    do(warm_up)
+    with watching() as lap:
+        result = do(work)
+    return result, {"seconds": lap["seconds"], "peak_mb": lap["peak_mb"]}
 
-    def packed() -> Tensor:
+
+def _peers_best(do: Callable[[Work], Any], warm_up: Work, work: Work) -> tuple[Any, float]:
+    """Its time under the faster of PyTorch's own choice of attention kernel and ours."""
+    seconds = []
+    for kernels in (nullcontext(), sdpa_kernel(KERNELS)):
+        with kernels:
+            result, lap = _timed(do, warm_up, work)
+        seconds.append(lap["seconds"])
+    return result, min(seconds)
+
+
+def _sentences(seed: int, count: int) -> list[Request]:
+    """Of 15 to 60 tokens, after one instruction of 130."""
+    draw = random.Random(seed)
+    instruction = Segment(tuple(draw.choices(range(256), k=130)))
+    return [[instruction.then(draw.choices(range(256), k=draw.randint(15, 60)))] for _ in range(count)]
+
+
+@torch.no_grad()
+def read(setting: Setting, race: bool = False, compiles: bool = False) -> Measured:
+    """Packs against plain passes; and with `race`, against transformers with a prefix cache."""
+    count = 6 if setting.tiny else 2400 if race else 600
+    warm_up, requests = _sentences(1, count), _sentences(0, count)
+    backbone = setting.backbone()
+    backbone.compiles = compiles
+
+    def packed(requests: list[Request]) -> Tensor:
         return torch.cat([state for states in backbone.read(requests) for state in states])
 
-    # The first time, which also warms the kernels, is for the results. The second is timed.
-    ours = packed()
+    ours, lap = _timed(packed, warm_up, requests)
+    _require(backbone.compiles == compiles, "its layers do not compile, so long jobs will go on without")
     plain = torch.cat([backbone.read_plain(request) for request in requests[-4:]])
-    from_plain = _difference(ours[-4:], plain, "plain passes")
-    backbone.tokens_read = 0
-    with watching() as our_lap:
-        packed()
-    _difference(ours, _with_prefix_cache(backbone, instruction.tokens, sentences), "transformers")
-    with watching() as their_lap:
-        _with_prefix_cache(backbone, instruction.tokens, sentences)
-    return {
-        "difference": from_plain,
-        "tokens": backbone.tokens_read,
-        "seconds": our_lap["seconds"],
-        "peak_mb": our_lap["peak_mb"],
-        "pack_size": pack_size,
-        "shrank": backbone.pack_size < pack_size,
-        "prefix_cache_seconds": their_lap["seconds"],
-        "prefix_cache_peak_mb": their_lap["peak_mb"],
-    }
+    _difference(ours[-4:], plain, "plain passes")
+    lap["tokens"] = len(Pack.of(*requests).tokens)
+    if race:
+        stock = setting.stock().base_model
+        theirs, lap["peer_seconds"] = _peers_best(
+            lambda work: _with_prefix_cache(stock, work), warm_up, requests
+        )
+        _difference(ours, theirs, "transformers")
+    return lap
 
 
-def _with_prefix_cache(backbone: Backbone, instruction: Tokens, sentences: list[Tokens]) -> Tensor:
-    """transformers at its best: the instruction is read once, and the batches need no padding."""
-    model = backbone.model.base_model
+def _with_prefix_cache(model: Any, requests: Sequence[Request]) -> Tensor:
+    """transformers at its best: the instruction is read once, and batches are sorted to need little padding."""
     prefix = DynamicCache()
-    model(torch.tensor([instruction], device=backbone.device), cache=prefix, use_cache=True)
+    model(torch.tensor([requests[0][0].sees[0].tokens], device=model.device), cache=prefix, use_cache=True)
+    sentences = [request[0].tokens for request in requests]
+    order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]))
     states = []
-    for start in range(0, len(sentences), _BATCH):
-        batch = torch.tensor(sentences[start : start + _BATCH], device=backbone.device)
+    for start in range(0, len(order), _BATCH):
+        batch = [sentences[i] for i in order[start : start + _BATCH]]
         cache = DynamicCache()
         for number, layer in enumerate(prefix.layers):
             shape = (len(batch), -1, -1, -1)
             cache.update(layer.keys.expand(shape), layer.values.expand(shape), number)
-        states.append(model(batch, cache=cache, use_cache=True).last_hidden_state[:, -1].float())
-    return torch.cat(states)
+        states.append(_last_states(model, batch, cache=cache, use_cache=True))
+    return torch.cat(states)[torch.tensor(order).argsort()]
 
 
-def _class(count: int, passage: int, span: int) -> tuple[list[Answer], dict[str, Question]]:
-    """Answers to one question, in random letters. `span` is the length of an answer, and of a rubric."""
+def _last_states(model: Any, rows: Sequence[Sequence[int]], **options: Any) -> Tensor:
+    """The padding stands on the right, where no real token can see it."""
+    padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(model.device)
+    states = model(padded, **options).last_hidden_state
+    return states[range(len(rows)), [len(row) - 1 for row in rows]].float()
+
+
+def _text(draw: random.Random, length: int) -> str:
+    """Random letters, from half that length to one and a half times it."""
+    return "".join(draw.choices(ascii_lowercase, k=draw.randint(length // 2, 3 * length // 2)))
+
+
+def whole_call(setting: Setting) -> Measured:
+    """`measure` under the rule combined, on posts of twelve sentences and about 300 tokens."""
     draw = random.Random(0)
+    count = 3 if setting.tiny else 500
+    texts = [" ".join(f"{_text(draw, 23).capitalize()}." for _ in range(12)) for _ in range(2 * count)]
+    warm_up, posts = (pd.DataFrame({"text": half}) for half in (texts[:count], texts[count:]))
+    codebook = {"dimensions": {"view": {"question": "Which?", "labels": {"y": "For.", "n": "Against."}}}}
+    with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        patch.dict(os.environ, TEFSPAN_CACHE=folder),
+    ):
+        model = Path(folder, "model")
+        setting.stock().save_pretrained(model)
+        byte_tokenizer().save_pretrained(model)
 
-    def text(length: int) -> str:
-        return "".join(draw.choices(ascii_lowercase, k=length))
+        def call(posts: pd.DataFrame) -> pd.DataFrame:
+            return measure(posts, codebook, model, "combined", device=setting.device).documents
 
-    question = Question(text(span), {level: text(span) for level in _LEVELS}, passage=text(passage))
-    answers = [Answer("q", text(span), _LEVELS[i % len(_LEVELS)]) for i in range(count)]
-    return answers, {"q": question}
+        labelled, lap = _timed(call, warm_up, posts)
+        release_backbone()
+    _require(labelled.prediction.isin(["y", "n"]).all(), "a post has no label")
+    return lap | {"posts": count}
 
 
-def step(setting: Setting, method: str) -> Measured:
-    """A few training steps of a method on short answers, and then scoring."""
-    answers, questions = _class(4 if setting.tiny else 12, passage=0, span=4 if setting.tiny else 30)
-    settings = _settings(setting, batch_size=2 if setting.tiny else 4)
-    network = Network(setting.build(), method, settings, _LEVELS)
+def _class(count: int, tiny: bool) -> tuple[list[Answer], dict[str, Question]]:
+    """Four answers to each question. At full size their lengths are about Beetle's."""
+    draw = random.Random(0)
+    answer_length, rubric_length = (4, 4) if tiny else (16, 56)
+    questions = {}
+    answers = []
+    for key in map(str, range(count // 4)):
+        levels = {level: _text(draw, rubric_length) for level in _LEVELS}
+        questions[key] = Question(_text(draw, rubric_length), levels)
+        answers += [Answer(key, _text(draw, answer_length), draw.choice(_LEVELS)) for _ in range(4)]
+    return answers, questions
+
+
+def learn(setting: Setting, method: str) -> Measured:
+    """A few training steps of a method, and then scoring."""
+    answers, questions = _class(4 if setting.tiny else 12, setting.tiny)
+    network = setting.network(method, batch_size=2 if setting.tiny else 4)
     if method != ZERO_SHOT:
-        _fit(network, answers, questions)
+        fit(network, answers, answers[:1], questions)
+        _require(
+            all(weight.isfinite().all() for weight in network.weights.values()), "a weight is not finite"
+        )
+        moved = [weight.any() for name, weight in network.weights.items() if "lora_B" in name]
+        _require(any(moved), "the adapters did not change")
     network.merge()
     for p, _ in network.probabilities(answers[:2], questions):
         _require(abs(p.sum() - 1) < 1e-6, "its probabilities do not sum to 1")
     return {}
 
 
-def train(setting: Setting) -> Measured:
-    """Training at its largest: a reading passage and four long answers in one pack, as in ASAP-SAS."""
-    passage, span = (20, 4) if setting.tiny else (1100, 125)
-    answers, questions = _class(8, passage, span)
-    settings = _settings(setting, batch_size=4, gradient_checkpointing=True)
-    network = Network(setting.build(), "ruspan_condiff", settings, _LEVELS)
-    pack_size = network.backbone.pack_size
-    with watching() as lap:
-        summary = _fit(network, answers, questions)
-    return {
-        "tokens": summary["tokens"],
-        "seconds": summary["seconds"],
-        "peak_mb": lap["peak_mb"],
-        "shrank": network.backbone.pack_size < pack_size,
-    }
+def train(setting: Setting, race: bool = False) -> Measured:
+    """Steps of RUSPAN; and with `race`, the same answers through peft, each as a sequence of its own."""
+    count = 1 if setting.tiny else 15 if race else 3
+    network = setting.network("ruspan_no_align", batch_size=4 if setting.tiny else 16)
+    answers, questions = _class(2 * count * network.settings.batch_size, setting.tiny)
+    items = network.serialise(answers, questions)
+    steps = [[items[i] for i in step] for step in plan_steps(answers, network.settings, 0)]
+    warm_up, timed = steps[:count], steps[count:]
+    stepper = Stepper(network, len(steps))
+    _, lap = _timed(lambda steps: list(map(stepper.step, steps)), warm_up, timed)
+    _require(stepper.summary["losses"], "every step overflowed")
+    if race:
+        step = _pefts_step(setting)
+        _, lap["peer_seconds"] = _peers_best(lambda steps: list(map(step, steps)), warm_up, timed)
+    return lap | {"tokens": sum(map(tokens_of, timed))}
 
 
-def _settings(setting: Setting, **changes: Any) -> Settings:
-    return Settings(epochs=1, lora_rank=4 if setting.tiny else 64).changed(**changes)
+def _pefts_step(setting: Setting) -> Callable[[Sequence[Serialised]], None]:
+    """It has no head and does not clip, which is in its favour."""
+    settings = setting.training()
+    lora = peft.LoraConfig(
+        r=settings.lora_rank,
+        lora_alpha=settings.lora_alpha,
+        lora_dropout=settings.lora_dropout,
+        target_modules="all-linear",
+    )
+    model = setting.stock().train()
+    peft.get_peft_model(model, lora)
+    optimizer = torch.optim.AdamW(
+        [weight for weight in model.parameters() if weight.requires_grad], fused=True
+    )
 
+    def step(items: Sequence[Serialised]) -> None:
+        rows = [Pack.of(item.request).tokens for item in items]
+        with torch.autocast(setting.device, model.dtype, enabled=setting.precision != "float32"):
+            loss = _last_states(model.base_model, rows, use_cache=False).square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
 
-def _fit(network: Network, answers: list[Answer], questions: dict[str, Question]) -> dict[str, Any]:
-    before = network.snapshot()
-    summary = fit(network, answers, answers[:1], questions)
-    after = network.snapshot()
-    _require(summary["losses"], "every step overflowed")
-    _require(all(weight.isfinite().all() for weight in after.values()), "a weight is not finite")
-    moved = [name for name in after if "lora_B" in name and not torch.equal(before[name], after[name])]
-    _require(moved, "the adapters did not change")
-    return summary
+    return step
 
 
 def recover(setting: Setting) -> Measured:
     """A step with too little memory must give the gradient of a step with enough."""
-    answers, questions = _class(4 if setting.tiny else 8, passage=0, span=4 if setting.tiny else 30)
-    network = Network(setting.build(), "rim_reindexed", _settings(setting, lora_dropout=0.0), _LEVELS)
-    items = network.serialise(answers, questions)
-    network.head.dropout = torch.nn.Identity()
-    stepper = Stepper(network, steps=1)
+    network = setting.network("rim_reindexed", lora_dropout=0.0)
+    items = network.serialise(*_class(4 if setting.tiny else 8, setting.tiny))
+    stepper = Stepper(network, 1)
     pack_size = network.backbone.pack_size
+
+    for module in network.head.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
 
     def gradient() -> Tensor:
         while stepper.gradient(items) is None:
-            pass  # each overflow halves the scale, and too many raise
+            pass  # each overflow halves the loss's scale, and too many raise
         return stepper.weights.gradient.to("cpu", copy=True)
 
     with watching() as lap:
@@ -199,7 +296,8 @@ def recover(setting: Setting) -> Measured:
     with _short_of_memory(network.backbone, lap):
         with_too_little = gradient()
     _require(network.backbone.pack_size < pack_size or stepper.recomputes, "memory never ran out")
-    return {"difference": _difference(with_too_little, with_enough, "the step with enough memory")}
+    _difference(with_too_little, with_enough, "the step with enough memory")
+    return {}
 
 
 @contextmanager
@@ -223,5 +321,5 @@ def _short_of_memory(backbone: Backbone, lap: dict[str, float]) -> Iterator[None
         if output.requires_grad:
             output.register_hook(refuse_long_packs)
 
-    with backbone.model.base_model.layers[0].register_forward_hook(watch):
+    with backbone.layers[0].register_forward_hook(watch):
         yield

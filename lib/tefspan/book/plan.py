@@ -1,110 +1,128 @@
-"""What `tefspan book --plan` prints: a profile's runs by claim, which are done, and what the rest would cost."""
+"""What `tefspan book --plan` prints: a profile's runs by claim, which are done, and what the rest would cost.
+
+Costs are given only for a card that `make gpu-check` has measured, and for the models that it measured there.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from tefspan.book import costs
-from tefspan.book.architectures import ARCHITECTURES
+from tefspan.book import records
 from tefspan.book.profiles import Run
 
-_ON_A_CARD = {"measure": "Qwen/Qwen2.5-7B-Instruct", "train": "HuggingFaceTB/SmolLM2-1.7B-Instruct"}
+# Training answers, other answers, and the mean tokens that one costs in a group of four. ALICE-LP's are a guess.
+_ANSWERS = {
+    "beetle": (3941, 1258, 280),
+    "scientsbank": (4969, 5835, 220),
+    "asap_sas": (17043, 5224, 230),
+    "pt_asag": (3290, 366, 710),
+    "alice_lp": (10781, 5791, 300),
+    "istudio": (5226, 1306, 220),
+    "piqa": (4000, 1838, 90),
+    "figqa": (8016, 1094, 60),
+    "xstance": (3926, 1446, 130),
+    "semeval2016": (2914, 1956, 90),
+    "imdb": (2000, 2000, 330),
+    "ag_news": (4000, 7600, 120),
+    "eic": (7478, 4088, 120),
+}
+# Labelled pairs, and about the tokens that one costs, by its sentences and whole.
+_PAIRS = {"mind_en": (4621, 370), "mind_zh": (10330, 370), "imdb_test": (2000, 650), "vast_test": (1895, 330)}
+_READINGS_IN_A_STEP = 2.5  # what training on a token costs, against reading it
 
 
-@dataclass(frozen=True)
-class _Cost:
+class _Cost(NamedTuple):
     hours: float
     gb: float
     in_4bit: bool
 
-
-class _Estimator:
-    def __init__(self, root: Path, card: str) -> None:
-        self._checks = costs.card_checks(root)
-        self.card = costs.find_card(card, self._checks)
-
-    def cost(self, run: Run) -> _Cost | None:
-        """In 4 bits only where 16 do not fit. None for a model whose shape is not known."""
-        job = "train" if costs.trains(run.chapter) else "measure"
-        model = run.parameters.get("model") or _ON_A_CARD[job]
-        if model not in ARCHITECTURES:
-            return None
-        too_large = costs.memory(job, model, False, self._checks).gb > self.card.memory_gb
-        in_4bit = bool(run.parameters.get("load_in_4bit")) or (too_large and "load_in_4bit" in run.defaults)
-        hours = costs.hours(run.chapter, run.parameters, model, self.card)
-        return _Cost(hours, costs.memory(job, model, in_4bit, self._checks).gb, in_4bit)
-
-    def total(self, runs: Sequence[Run]) -> _Cost:
-        known = list(filter(None, map(self.cost, runs)))
-        hours = sum(cost.hours for cost in known)
-        gb = max((cost.gb for cost in known), default=0)
-        return _Cost(hours, gb, any(cost.in_4bit for cost in known))
-
-    def words(self, cost: _Cost) -> str:
-        note = ", 4-bit" if cost.in_4bit else ""
-        if cost.gb > self.card.memory_gb:
-            note += ", too much for this card"
-        return f"{_hours(cost.hours)} h, {cost.gb:.0f} GB{note}"
+    def __str__(self) -> str:
+        return f"{max(self.hours, 0.1):,.1f} h, {self.gb:.0f} GB{', 4-bit' * self.in_4bit}"
 
 
 def print_plan(
     root: Path, runs: list[Run], claims: Mapping[str, list[Run]], card: str | None, list_all: bool
 ) -> None:
-    """`root` holds the records. With no `card` there are no costs; without `list_all`, no line for a run to do."""
-    estimator = _Estimator(root, card) if card else None
+    """`root` holds the records. A `card` of None gives no costs, and an empty one those of any measured card."""
     done = {str(run) for run in runs if run.is_done(root)}
     print(f"{len(done)} of {len(runs)} runs are done.")
-    if estimator:
+    check = None if card is None else _find_check(root, card)
+    costs = {}
+    if check:
         print(
-            f"Hours (h) and memory are estimates for one {estimator.card.name} of {estimator.card.memory_gb:.0f} GB, "
-            f"and may be out by half. --card takes {', '.join(costs.CARDS)}."
+            f"Hours and memory follow from what `make gpu-check` measured on one {check['hardware']['gpu']}."
         )
-    claimed: set[str] = set()
-    for claim, members in claims.items():
-        claimed.update(map(str, members))
-        if members:
-            _print_claim(claim, members, done, estimator)
-    if others := [run for run in runs if str(run) not in claimed]:
-        print("\nThe other runs, which no claim needs")
-        print(f"    {_summary(others, done, estimator)}")
+        costs = {str(run): cost for run in runs if (cost := _cost(run, check))}
+    elif card is not None:
+        print(
+            f"For hours and memory, first run `make gpu-check` on {f'the {card}' if card else 'your card'}."
+        )
 
     print()
-    for run in runs:
-        if str(run) in done:
-            print(f"{run} (done)")
+    for claim, members in claims.items():
+        if members:
+            print(f"{claim}: {_summary(members, done, costs)}")
+    claimed = {str(run) for members in claims.values() for run in members}
+    if others := [run for run in runs if str(run) not in claimed]:
+        print(f"The runs that no claim needs: {_summary(others, done, costs)}")
+
+    print()
+    for name in map(str, runs):
+        if name in done:
+            print(f"{name} (done)")
         elif list_all:
-            cost = estimator.cost(run) if estimator else None
-            print(f"{run} ({estimator.words(cost)})" if estimator and cost else run)
+            print(f"{name} ({costs[name]})" if name in costs else name)
     if not list_all:
         print("Add --claim, --model, --dataset or --only to list some runs, and leave out --plan to do them.")
 
 
-def _print_claim(claim: str, runs: list[Run], done: set[str], estimator: _Estimator | None) -> None:
-    print(f"\n{claim}")
-    settings = _settings(runs)
-    if estimator and settings:
-        cheapest = min(settings, key=lambda setting: estimator.total(setting).hours)
-        cost = estimator.total(cheapest)
-        flags = f"--claim {claim} --model {cheapest[0].model} --dataset {cheapest[0].dataset}"
-        print(f"    least: {estimator.words(cost)}:  {flags}{' --load-in-4bit' * cost.in_4bit}")
-    print(f"    all:   {_summary(runs, done, estimator)}")
-
-
-def _summary(runs: list[Run], done: set[str], estimator: _Estimator | None) -> str:
-    waiting = [run for run in runs if str(run) not in done]
+def _summary(runs: Sequence[Run], done: set[str], costs: Mapping[str, _Cost]) -> str:
+    waiting = [str(run) for run in runs if str(run) not in done]
     count = f"{len(runs) - len(waiting)} of {len(runs)} done"
-    if not (estimator and waiting):
+    known = [costs[name] for name in waiting if name in costs]
+    if not known:
         return count
-    return f"{estimator.words(estimator.total(waiting))}; {count}"
+    hours, gb, in_4bit = zip(*known, strict=True)
+    return f"{count}; {_Cost(sum(hours), max(gb), any(in_4bit))} for {len(known)} of the rest"
 
 
-def _settings(runs: list[Run]) -> list[list[Run]]:
-    """A claim's runs by model and data set. Each of these gives it a row."""
-    groups: dict[tuple[str, str], list[Run]] = {}
-    for run in runs:
-        groups.setdefault((run.model, run.dataset), []).append(run)
-    return list(groups.values())
+def _find_check(root: Path, card: str) -> records.Record | None:
+    """`RTX4090` names an `NVIDIA GeForce RTX 4090`, but `L4` no `NVIDIA L40S`."""
+    wanted = card.upper().replace(" ", "")
+    for path in sorted(root.glob("book/results/gpu_check/[!.]*.json")):
+        check = records.read_record(path)
+        words = check["hardware"]["gpu"].upper().replace("RTX ", "RTX").replace("-", " ").split()
+        if not wanted or wanted in words:
+            return check
+    return None
 
 
-def _hours(hours: float) -> str:
-    return f"{max(hours, 0.1):.1f}" if hours < 10 else f"{hours:,.0f}"
+def _cost(run: Run, check: records.Record) -> _Cost | None:
+    """In 4 bits only where that is asked for, or where 16 did not fit."""
+    job, tokens = _work(run)
+    for item in check["items"]:
+        in_4bit = item["in_4bit"]
+        is_the_runs = (item["check"], item["model"]) == (job, run.parameters.get("model"))
+        is_allowed = in_4bit or not run.parameters.get("load_in_4bit")
+        if is_the_runs and is_allowed and item["outcome"] == "passed":
+            return _Cost(tokens * item["seconds"] / item["tokens"] / 3600, item["peak_mb"] / 1024, in_4bit)
+    return None
+
+
+def _work(run: Run) -> tuple[str, float]:
+    """The trial that is like this run, and its tokens. Only the two chapters of the papers' runs are costed."""
+    given = run.parameters
+    if run.chapter == "tef/fusion" and run.dataset in _PAIRS:
+        pairs, length = _PAIRS[run.dataset]
+        return "measure", (given["part_size"] or given["limit"] or pairs) * length
+    if run.chapter != "ruspan/benchmarks":
+        return "", 0
+    epochs = 0 if given["method"] == "zero_shot_generation" else given["epochs"] or 5
+    tokens = 0.0
+    for name in run.dataset.split("+"):
+        trained, _, length = _ANSWERS[name]
+        tokens += epochs * (given["train_limit"] or trained) * length
+    for name in (given["test_on"] or run.dataset).split("+"):
+        _, tested, length = _ANSWERS[name]
+        tokens += tested * length / _READINGS_IN_A_STEP
+    return "train", tokens

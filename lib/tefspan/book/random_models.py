@@ -1,31 +1,49 @@
-"""A model of a real architecture with random weights, built on its device with no file and no network."""
+"""The models that the book names, built on their device with random weights: no file, and no network."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 from accelerate import init_empty_weights
 from torch import nn
 
-from tefspan.book.architectures import ARCHITECTURES, Architecture
-from tefspan.engine.labels import Local
-from tefspan.engine.loading import as_backbone
-from tefspan.engine.tiny import byte_tokenizer
+
+class Architecture(NamedTuple):
+    """In the words of transformers' configurations."""
+
+    model_type: str
+    num_hidden_layers: int
+    hidden_size: int
+    intermediate_size: int
+    num_attention_heads: int
+    num_key_value_heads: int
+    vocab_size: int
+    tie_word_embeddings: bool = False
 
 
-def shrunk(shape: Architecture) -> Architecture:
-    """The same family, at a size for tests."""
-    return replace(shape, layers=2, hidden=64, feed_forward=128, heads=4, key_heads=2, vocabulary=272)
+_LLAMA_8B = Architecture("llama", 32, 4096, 14336, 32, 8, 128256)
+ARCHITECTURES = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": Architecture("llama", 24, 2048, 8192, 32, 32, 49152, True),
+    "Qwen/Qwen2.5-7B-Instruct": Architecture("qwen2", 28, 3584, 18944, 28, 4, 152064),
+    "Qwen/Qwen3-14B": Architecture("qwen3", 40, 5120, 17408, 40, 8, 151936),
+    "meta-llama/Llama-3.2-1B-Instruct": Architecture("llama", 16, 2048, 8192, 32, 8, 128256, True),
+    "meta-llama/Llama-3.2-3B-Instruct": Architecture("llama", 28, 3072, 8192, 24, 8, 128256, True),
+    "meta-llama/Llama-3.1-8B-Instruct": _LLAMA_8B,
+    "meta-llama/Meta-Llama-3-8B-Instruct": _LLAMA_8B,
+    "mistralai/Mistral-7B-v0.1": Architecture("mistral", 32, 4096, 14336, 32, 8, 32000),
+}
 
 
-def random_backbone(
-    name: str, device: str, precision: str, in_4bit: bool = False, tiny: bool = False
-) -> Local:
-    """One token is one byte. The weights are made a matrix at a time, so in 4 bits the whole is never in 16."""
-    shape = shrunk(ARCHITECTURES[name]) if tiny else ARCHITECTURES[name]
+def random_model(name: str, device: str, precision: str, in_4bit: bool = False, tiny: bool = False) -> Any:
+    """The weights are made a matrix at a time, so in 4 bits the whole is never in 16. `tiny` keeps the family."""
+    shape = ARCHITECTURES[name]
+    if tiny:
+        shape = Architecture(shape.model_type, 2, 64, 128, 4, 2, 272, shape.tie_word_embeddings)
     dtype = getattr(torch, precision)
-    config = transformers.AutoConfig.for_model(shape.family, max_position_embeddings=8192, **shape.config())
+    head_size = shape.hidden_size // shape.num_attention_heads
+    config = transformers.AutoConfig.for_model(
+        max_position_embeddings=8192, head_dim=head_size, **shape._asdict()
+    )
     with init_empty_weights(include_buffers=False):
         model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
     torch.manual_seed(0)
@@ -37,17 +55,15 @@ def random_backbone(
             if "norm" in path:
                 weight.fill_(1)
             else:
-                weight.normal_(std=shape.hidden**-0.5)
+                weight.normal_(std=shape.hidden_size**-0.5)
             setattr(module, key, nn.Parameter(weight, requires_grad=False))
         if in_4bit and isinstance(module, nn.Linear) and module is not model.lm_head:
             model.set_submodule(path, _quantised(module))
             module.to("meta")
-    if shape.tied:
+    if shape.tie_word_embeddings:
         model.lm_head.weight = model.get_input_embeddings().weight
     model.is_loaded_in_4bit = in_4bit  # by which peft knows which adapters to add
-    backbone = as_backbone(model, byte_tokenizer(), name, "random", precision, in_4bit)
-    backbone.probe()
-    return backbone
+    return model.eval()
 
 
 def _quantised(linear: Any) -> nn.Module:

@@ -55,13 +55,13 @@ def build(
     if plan and profile == "quick":
         print(*refreshes, sep="\n")
     elif plan:
-        from tefspan.book.plan import print_plan  # which loads all that the verdicts need
+        from tefspan.book.plan import print_plan
 
         claims = runs_by_claim(source, runs)
         if claim:
             claims = {claim.upper(): runs}
         list_all = profile != "gpu" or bool(only or claim or model or dataset)
-        card = card or ("T4" if profile == "gpu" else None)
+        card = card or ("" if profile == "gpu" else None)
         print_plan(shipped if is_new else root, runs, claims, card, list_all)
     if plan:
         return 0

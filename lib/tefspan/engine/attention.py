@@ -23,7 +23,7 @@ from tefspan.engine.segments import Pack
 TILED = "tefspan_tiled"
 _ALIGNMENT = 16  # a card's kernel copies a mask whose width is no multiple of this
 # Not cuDNN's, which plans anew for each shape, and nearly every pack has a new one.
-_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 Indices = NDArray[np.int64]
 
@@ -125,7 +125,7 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """Query, key and value are (1, heads, tokens, size); the output is (1, tokens, heads, size)."""
     bands: list[Band] | None = options.pop("bands", None)
-    with sdpa_kernel(_KERNELS):
+    with sdpa_kernel(KERNELS):
         if bands is None:
             return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
         query, key, value = (each.transpose(1, 2) for each in (query, key, value))

@@ -56,7 +56,7 @@ class Backbone:
     in_4bit: bool
     pack_size: int
     packed: bool = True
-    compiles: bool = False
+    compiles: bool | None = None  # None until a long job asks, and False once the compiler has failed
     rounding: SharedRounding | None = None  # of a model in int8
     tokens_read: int = field(default=0, init=False)
 
@@ -117,7 +117,8 @@ class Backbone:
 
     def expect(self, tokens: float) -> None:
         """Say how much is about to be read. A card compiles its layers for a job that will repay it."""
-        if self.device.type == "cuda" and not self.in_4bit and tokens >= COMPILE_FROM:
+        would_gain = self.device.type == "cuda" and not self.in_4bit and tokens >= COMPILE_FROM
+        if would_gain and self.compiles is None:
             self.compiles = True
 
     def read(self, requests: Sequence[Request], layers: Sequence[int] = (FINAL,)) -> Iterator[list[Tensor]]:
@@ -247,8 +248,9 @@ class Backbone:
         bands = cut_bands(pack, tiling, like, self._heads_of_a_key)
         padding = math.prod(tiling.shape(pack)) - len(pack.tokens)
         with ExitStack() as stack:
-            # Each other count of bands would be compiled anew, and so would a backward pass, for minutes.
-            if self.compiles and len(bands) == 1 and not torch.is_grad_enabled():
+            # A lone tile or several bands would be compiled anew, and so would a backward pass, for minutes.
+            is_usual = len(bands) == 1 and len(bands[0].mask) > 1
+            if self.compiles and is_usual and not torch.is_grad_enabled():
                 stack.enter_context(compiled(self.layers))
             # Given any mask of four axes, transformers builds none of its own.
             return self._forward(pack, layers, bands[0].mask, cache, padding, bands=bands)

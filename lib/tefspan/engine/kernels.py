@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.fx.experimental import _config as shape_settings
 
 # Other linear layers, such as routers and mixers, may have their `weight` read directly.
 _PROJECTIONS = (
@@ -97,7 +98,9 @@ def compiled(layers: nn.ModuleList) -> Iterator[None]:
     for layer in layers:
         layer.forward = partial(_compiled_forward(), layer)
     try:
-        yield
+        # Otherwise two sizes that happen to be equal are taken to stay so, and the next pack is compiled anew.
+        with shape_settings.patch(use_duck_shape=False):
+            yield
     finally:
         for layer in layers:
             del layer.forward

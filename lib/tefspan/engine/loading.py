@@ -1,6 +1,8 @@
 """Choose and load a causal language model, with the device and precision that the hardware suits."""
 
 import math
+import re
+import shutil
 import sys
 import warnings
 from collections.abc import Iterator
@@ -34,6 +36,10 @@ DENSE_PACK = 2048  # on a card, for a model that takes no tiles; and on a Mac
 INT8_WIDTH = 1024  # in a narrower model the rounding costs about what the 8-bit products save
 INT8_TOLERANCE = 0.15  # of the relative change in the last state; rounding gives 0.03, and overflow far more
 _INT8_PROBE = "The committee met on Tuesday, and most of its members thought that the plan was"
+_UNUSED_CARD = (
+    "PyTorch's build must suit the card and its driver: one for CUDA 13 needs driver 580, and a T4 or newer. "
+    "See the manual's set-up page."
+)
 _KEPT: dict[tuple[Any, ...], Local] = {}
 
 if not (sys.stderr and sys.stderr.isatty()):  # in a notebook or a log, the bars are noise
@@ -41,14 +47,28 @@ if not (sys.stderr and sys.stderr.isatty()):  # in a notebook or a log, the bars
 
 
 def choose_device(device: str | None = None) -> str:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    present = {"cuda": _has_usable_card(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if not device:
+        if not present["cuda"] and shutil.which("nvidia-smi"):
+            warnings.warn(
+                f"An NVIDIA card seems to be present, but goes unused. {_UNUSED_CARD}", stacklevel=1
+            )
         return next(name for name, found in present.items() if found)
     if device not in present:
         raise unknown("device", device, present)
     if not present[device]:
-        raise InputError(f"PyTorch finds no {device} device on this machine.")
+        advice = f" {_UNUSED_CARD}" if device == "cuda" else ""
+        raise InputError(f"PyTorch finds no {device} device that it can use on this machine.{advice}")
     return device
+
+
+def _has_usable_card() -> bool:
+    """PyTorch counts a card that is older than all its kernels, and fails only at the first product."""
+    if not (torch.cuda.is_available() and torch.version.cuda):
+        return torch.cuda.is_available()
+    major, minor = torch.cuda.get_device_capability()
+    built_for = [int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list()]
+    return 10 * major + minor >= min(built_for, default=0)
 
 
 def choose_precision(device: str) -> str:
@@ -104,9 +124,14 @@ def shared_backbone(
     files = _revision(name, None) if Path(name).is_dir() else None
     key = (name, files, choose_device(device), precision or None, load_in_4bit, revision, depth)
     if key not in _KEPT:
-        _KEPT.clear()  # first, so that two models are never held at once
+        release_backbone()  # first, so that two models are never held at once
         _KEPT[key] = load_backbone(name, device, precision, load_in_4bit, revision, depth=depth)
     return replace(_KEPT[key])  # with counts and flags of its own
+
+
+def release_backbone() -> None:
+    """Free the model that `shared_backbone` holds."""
+    _KEPT.clear()
 
 
 def _locate(name: str | Path) -> str:
