@@ -7,16 +7,20 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # The tests' models are too small to use several threads, so each core takes tests of its own.
 PYTEST := OMP_NUM_THREADS=1 "$(BIN)/pytest" -q -n auto --maxprocesses 3
 
-.PHONY: book html lab test test-all gpu-check colab lock
+.PHONY: example book html lab test test-all gpu-check colab lock
 
 book: $(READY)
 	"$(BIN)/tefspan" book --profile $(PROFILE)
+
+example: $(READY)
+	test -d mine || "$(BIN)/tefspan" example mine
+	"$(BIN)/tefspan" measure mine/posts.csv --codebook mine/codebook.yaml --out mine/labels.csv --report mine/posts.html
 
 html: $(READY)
 	"$(BIN)/jupyter-book" build . --all --warningiserror --keep-going -q
 
 lab: $(READY)
-	"$(BIN)/jupyter" lab notebooks
+	"$(BIN)/jupyter" lab notebooks/start/index.ipynb --ServerApp.root_dir=.
 
 test: $(READY)
 	"$(BIN)/ruff" check .
