@@ -1,11 +1,15 @@
-// A figure opens at full size when it is tapped, or chosen with the keyboard.
+// A figure opens whole when it is tapped, or chosen with the keyboard. On a small screen it can then be zoomed.
 function enlarge(image) {
-  const dialog = document.createElement("dialog");
-  const close = document.createElement("button");
-  dialog.className = "enlarged";
-  close.textContent = "Close";
-  dialog.append(close, Object.assign(new Image(), { src: image.src, alt: image.alt }));
-  dialog.addEventListener("click", () => dialog.close());
+  const dialog = Object.assign(document.createElement("dialog"), { className: "enlarged" });
+  dialog.innerHTML = `<form method="dialog"><button>Close</button>
+    <button type="button" class="zoom">Zoom in</button></form><div></div>`;
+  const zoom = dialog.querySelector(".zoom");
+  const frame = dialog.querySelector("div");
+  frame.append(Object.assign(new Image(), { src: image.src, alt: image.alt }));
+  frame.addEventListener("click", () => dialog.close());
+  zoom.addEventListener("click", () => {
+    zoom.textContent = dialog.classList.toggle("zoomed") ? "Zoom out" : "Zoom in";
+  });
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
@@ -46,22 +50,39 @@ function sizeTableCells() {
 }
 
 // The book's spelling is British, and a search in American spelling should find it too.
-function searchInBritish() {
+function inBritish(text) {
+  return text
+    .toLowerCase()
+    .replace(/\b([a-z]{2,}[a-rt-z])iz(e[drs]?|ing|ations?)\b/g, "$1is$2")
+    .replace(/\b(col|fav|behavi|neighb)or/g, "$1our")
+    .replace(/\blicense(s?)\b/g, "licence$1");
+}
+
+// Sphinx ranks a page that mentions a word level with the page about it, and then sorts them by name.
+function rankSearchResults() {
   if (typeof Search === "undefined") return;
   const parse = Search._parseQuery;
-  Search._parseQuery = (query) =>
-    parse(
-      query
-        .replace(/\b([a-z]{2,}[a-rt-z])iz(e[drs]?|ing|ations?)\b/gi, "$1is$2")
-        .replace(/\b(col|fav|behavi|neighb)or/gi, "$1our"),
-    );
+  const stemmer = new Stemmer();
+  const stems = (text) => splitQuery(inBritish(text)).map((word) => stemmer.stemWord(word));
+  let wanted = [];
+  Search._parseQuery = (query) => {
+    wanted = stems(query);
+    return parse(inBritish(query));
+  };
+  const isAbout = (heading) => wanted.every((stem) => stems(heading).includes(stem));
+  Scorer.score = ([page, , , , score]) => {
+    const { docnames, titles, alltitles } = Search._index;
+    const number = docnames.indexOf(page);
+    const headings = Object.keys(alltitles).filter((text) => alltitles[text].some(([each]) => each === number));
+    return score + 100 * isAbout(titles[number]) + 20 * headings.some(isAbout) + page.includes("manual/");
+  };
 }
 
 addEventListener("load", markWhatScrolls);
 document.addEventListener("DOMContentLoaded", () => {
   makeFiguresEnlarge();
   sizeTableCells();
-  searchInBritish();
+  rankSearchResults();
 });
 
 // On a phone the contents open over the page, and the theme leaves them there when a section is chosen.

@@ -40,6 +40,19 @@ LOOK = r"""() => {
   };
 }"""
 
+# The controls within a part of the page that a tap on their middle would miss.
+COVERED = r"""(part) => {
+  const controls = document.querySelectorAll(`:is(${part}) :is(button, summary, input, select, img.enlarges)`);
+  const isCovered = (control) => {
+    control.scrollIntoView({block: 'center', inline: 'center', behavior: 'instant'});
+    const {x, y, width, height} = control.getBoundingClientRect();
+    return width > 0 && !control.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  };
+  return [...controls]
+    .filter((control) => control.checkVisibility({visibilityProperty: true}) && isCovered(control))
+    .map((control) => 'covered ' + control.outerHTML.slice(0, 120));
+}"""
+
 
 class Quiet(SimpleHTTPRequestHandler):
     def log_message(self, *_):
@@ -92,7 +105,8 @@ def test_every_page_is_whole(site, width, scheme):
         page.evaluate("window.MathJax?.startup?.promise")
         page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
         seen[path] = page.evaluate(LOOK)
-        faults += [f"{path.name}: {fault}" for fault in seen[path]["faults"]]
+        covered = page.evaluate(COVERED, "article, .bd-header-article")
+        faults += [f"{path.name}: {fault}" for fault in seen[path]["faults"] + covered]
     for path, found in seen.items():
         for link in (urlsplit(link) for link in set(found["links"]) if link.startswith(address)):
             target = folder / unquote(link.path[1:])
@@ -101,6 +115,12 @@ def test_every_page_is_whole(site, width, scheme):
             ):
                 faults.append(f"{path.name}: broken link {link.path}#{link.fragment}")
     assert len(seen) > 30 and not faults, "\n".join(sorted(set(faults)))
+
+
+def test_a_covered_control_is_noticed(site):
+    page = site[2].new_page()
+    page.set_content("<main><button>Close</button><p style='position: fixed; inset: 0; margin: 0'></p></main>")
+    assert page.evaluate(COVERED, "main") == ["covered <button>Close</button>"]
 
 
 @pytest.fixture(params=[(390, "light"), (390, "dark"), (1280, "light"), (1280, "dark")], ids=str)
@@ -143,16 +163,28 @@ def test_the_contents_lead_to_a_section(visit):
     expect(page.locator("dialog[open]")).to_have_count(0)
 
 
-@pytest.mark.parametrize(
-    ("words", "found"), [("reindexing", "ruspan/rim"), ("quantization", "manual/hardware")]
-)
-def test_search_finds_a_chapter_in_either_spelling(visit, words, found):
-    page = visit("start/index")
-    page.locator(".search-button__button:visible").first.click()
-    page.locator("dialog[open] input[type=search]").fill(words)
-    page.keyboard.press("Enter")
-    page.wait_for_url("**/search.html*")
-    expect(page.locator(f"#search-results a[href*='{found}']").first).to_be_visible(timeout=30_000)
+FIRST_HITS = {
+    "4-bit": "manual/hardware",
+    "quantization": "manual/hardware",
+    "quantisation": "manual/hardware",
+    "install": "manual/setup",
+    "license": "manual/data",
+    "licence": "manual/data",
+    "codebook": "manual/files",
+    "reindexing": "ruspan/rim",
+}
+
+
+def test_a_search_gives_the_page_about_it_first(visit):
+    found = {}
+    for words in FIRST_HITS:
+        page = visit("start/index")
+        page.locator(".search-button__button:visible").first.click()
+        page.locator("dialog[open] input[type=search]").fill(words)
+        page.keyboard.press("Enter")
+        link = page.locator("#search-results li a").first.get_attribute("href")
+        found[words] = urlsplit(link).path.removesuffix(".html").split("/", 1)[1]
+    assert found == FIRST_HITS
 
 
 def test_the_theme_button_changes_the_colours(visit):
@@ -173,11 +205,16 @@ def test_folded_code_and_a_claims_detail_open(visit):
         expect(folded.locator(inside).first).to_be_visible()
 
 
-def test_a_figure_enlarges_and_closes(visit):
-    page = visit("start/index")
+def test_a_figure_opens_whole_and_zooms_and_closes(visit):
+    page = visit("tef/votes")
     figure, enlarged = page.locator("img.enlarges").first, page.locator("dialog.enlarged img")
     figure.click()
-    assert enlarged.bounding_box()["width"] > 1.25 * figure.bounding_box()["width"]
+    expect(enlarged).to_be_in_viewport(ratio=0.99)
+    assert enlarged.bounding_box()["width"] > figure.bounding_box()["width"]
+    assert not page.evaluate(COVERED, "dialog.enlarged")
+    page.get_by_role("button", name="Zoom in").click()
+    assert enlarged.bounding_box()["width"] >= 900
+    assert not page.evaluate(COVERED, "dialog.enlarged")
     page.get_by_role("button", name="Close").click()
     expect(enlarged).to_have_count(0)
     figure.press("Enter")
