@@ -119,7 +119,9 @@ def test_every_page_is_whole(site, width, scheme):
 
 def test_a_covered_control_is_noticed(site):
     page = site[2].new_page()
-    page.set_content("<main><button>Close</button><p style='position: fixed; inset: 0; margin: 0'></p></main>")
+    page.set_content(
+        "<main><button>Close</button><p style='position: fixed; inset: 0; margin: 0'></p></main>"
+    )
     assert page.evaluate(COVERED, "main") == ["covered <button>Close</button>"]
 
 

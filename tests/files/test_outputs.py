@@ -171,3 +171,22 @@ def test_a_disk_that_fills_gives_a_message_and_keeps_the_old_file(tmp_path, suff
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+
+def test_a_column_may_take_typed_text_besides_its_drop_down(tmp_path):
+    choices = {"one": [["a", "b"]], "several": [["a", "b"]]}
+    write_table(
+        pd.DataFrame({"one": [""], "several": ""}),
+        tmp_path / "t.xlsx",
+        choices=choices,
+        also_typed=["several"],
+    )
+    rules = openpyxl.load_workbook(tmp_path / "t.xlsx").active.data_validations.dataValidation
+    assert [bool(rule.showErrorMessage) for rule in rules] == [True, False]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES[:3])
+def test_a_sheet_without_rows_reads_back_where_that_is_allowed(tmp_path, suffix):
+    write_table(pd.DataFrame(columns=["id", "text"]), tmp_path / f"t{suffix}", choices={"text": []})
+    table = read_table(tmp_path / f"t{suffix}", ["text"], may_be_empty=True)
+    assert (len(table), table.headers) == (0, ["id", "text"])

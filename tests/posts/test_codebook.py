@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.posts.codebook import built_in, check_placeholders, read_codebook
+from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.tef.judge import Judge
 from tefspan.tef.prompts import STYLES, build_prompts
 
@@ -24,7 +24,7 @@ def test_yes_and_no_stay_words(tmp_path):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("    labels: {a: One.}", "2 to 25 labels"),
+        ("    labels: {a: One.}", "2 to 200 labels"),
         ("    labels:\n      a: One.\n      a: Two.", 'line 6: found duplicate key "a"'),
         ("    labels: {a: One., A: Two.}", "must differ"),
         ("    lables: {a: One., b: Two.}", "Did you mean 'labels'"),
@@ -169,12 +169,6 @@ def test_doubled_braces_are_text(tmp_path):
     )["d"]
     assert mixed.placeholders == ["topic"]
     assert mixed.filled({"topic": "{{y}}"}).instructions == "See {x} on {{y}}."
-
-
-def test_an_unknown_placeholder_is_the_codebooks_mistake(tmp_path):
-    codebook = read_codebook(write(tmp_path, "    labels:\n      a: For {topic}.\n      b: Like {1, 2}."))
-    with pytest.raises(InputError, match=r"^book.yaml, dimension 'd': \{1, 2\} is no column.*\{\{1, 2\}\}"):
-        check_placeholders(codebook, pd.DataFrame({"text": ["a"], "Topic": ["b"]}), "book.yaml")
 
 
 def test_a_field_in_two_spellings_is_announced():

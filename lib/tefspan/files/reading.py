@@ -51,6 +51,7 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     heads: Callable[[str], bool] | None = None,
+    may_be_empty: bool = False,
 ) -> Table:
     """A data frame as it is, or a CSV, TSV, xlsx, JSON, JSONL or Parquet file, with the columns `needs`.
 
@@ -69,7 +70,7 @@ def read_table(
         table = Table(source, own_headers=own_headers)
     else:
         table = Table(_read_file(Path(source), fits, encoding, sheet), str(Path(source)), own_headers)
-    if not len(table):
+    if not len(table) and not may_be_empty:
         raise InputError(f"{table.name}: there are no rows of data.")
     for name in (*own_headers, *needs):
         if table.position(name) is None:

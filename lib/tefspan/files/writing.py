@@ -32,6 +32,7 @@ Choices: TypeAlias = Mapping[str, Sequence[Sequence[str]]]  # for a column, the 
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 _PROBE_SIZE = 4096  # bytes
+_TYPED = {"show_error": False, "input_message": "Put ; between several labels."}
 
 # Excel's limits
 _MOST_ROWS = 2**20 - 1  # beneath the header
@@ -103,15 +104,20 @@ def _writing(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot write here ({cause}). Choose another place.") from error
 
 
-def write_table(frame: pd.DataFrame, path: Path, *, choices: Choices | None = None) -> None:
-    """Write atomically, and so that no text runs as a formula. xlsx offers `choices` in drop-downs."""
+def write_table(
+    frame: pd.DataFrame, path: Path, *, choices: Choices | None = None, also_typed: Sequence[str] = ()
+) -> None:
+    """Write atomically, and so that no text runs as a formula.
+
+    xlsx offers `choices` in drop-downs. In the columns `also_typed`, a person may type several of them instead.
+    """
     suffix = path.suffix.lower()
     # A data frame of the user's own may hold half an emoji, which no format can store.
     frame = _map_texts(frame, whole_characters)
     with _writing(path), replacing(path) as scratch:
         if suffix == ".xlsx":
             _check_fits_sheet(frame, path)
-            _write_workbook(frame, scratch, choices or {})
+            _write_workbook(frame, scratch, choices or {}, also_typed)
         elif suffix == ".jsonl":
             named = _with_distinct_names(frame, path)
             named.to_json(scratch, orient="records", lines=True, force_ascii=False, double_precision=15)
@@ -188,13 +194,13 @@ def _check_fits_sheet(frame: pd.DataFrame, path: Path) -> None:
     mistakes.check()
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices) -> None:
+def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices, also_typed: Sequence[str]) -> None:
     packed = io.BytesIO()
     # This mode writes each text in its cell, from where openpyxl reads it back exactly.
     options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tefspan-") as scratch_folder:
         workbook = xlsxwriter.Workbook(packed, options | {"tmpdir": scratch_folder})
-        _fill_sheet(workbook, frame, choices)
+        _fill_sheet(workbook, frame, choices, also_typed)
         try:
             workbook.close()
         except FileCreateError as error:
@@ -204,7 +210,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices) -> None:
     path.write_bytes(packed.getvalue())
 
 
-def _fill_sheet(workbook: Any, frame: pd.DataFrame, choices: Choices) -> None:
+def _fill_sheet(workbook: Any, frame: pd.DataFrame, choices: Choices, also_typed: Sequence[str]) -> None:
     """A sheet that a person can read and fill in."""
     sheet = workbook.add_worksheet()
     sheet.freeze_panes(1, 0)
@@ -215,14 +221,16 @@ def _fill_sheet(workbook: Any, frame: pd.DataFrame, choices: Choices) -> None:
         shown = [name, *cells.head(1000), *(choice for allowed in set(offers) for choice in allowed)]
         longest = max(len(value) for value in shown if isinstance(value, str))
         sheet.set_column(position, position, min(max(longest + 2, 10), 70), wrapped)
-        _add_drop_downs(workbook, sheet, position, offers)
+        _add_drop_downs(workbook, sheet, position, offers, _TYPED if name in also_typed else {})
         _write_cell(sheet, 0, position, name, bold)
     for row, values in enumerate(frame.itertuples(index=False, name=None), 1):
         for position, value in enumerate(values):
             _write_cell(sheet, row, position, value, wrapped)
 
 
-def _add_drop_downs(workbook: Any, sheet: Any, position: int, offers: list[tuple[str, ...]]) -> None:
+def _add_drop_downs(
+    workbook: Any, sheet: Any, position: int, offers: list[tuple[str, ...]], settings: Mapping[str, Any]
+) -> None:
     """One rule for each list of values, over all the rows that offer it."""
     ranges = defaultdict(list)
     for allowed, run in groupby(range(1, len(offers) + 1), lambda row: offers[row - 1]):
@@ -238,7 +246,7 @@ def _add_drop_downs(workbook: Any, sheet: Any, position: int, offers: list[tuple
                 hidden.write_string(row, 0, choice)
             source = f"={hidden.name}!$A$1:$A${len(allowed)}"
         sheet.data_validation(
-            places[0], {"validate": "list", "source": source, "multi_range": " ".join(places)}
+            places[0], {"validate": "list", "source": source, "multi_range": " ".join(places), **settings}
         )
 
 

@@ -6,20 +6,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
-import pandas as pd
 from pydantic import BeforeValidator, model_validator
 
 from tefspan.errors import InputError, Mistakes, listed
 from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, one_line, read_mapping
 from tefspan.files.reading import read_bytes, read_table
 from tefspan.files.table import Table, TableSource, header_key
-from tefspan.files.tables import column, where
 from tefspan.tef.dimension import Dimension
 
 CodebookSource: TypeAlias = Mapping[str, Any] | TableSource
 
 NOT_ADDRESSED = "not_addressed"
-_MOST_LABELS = 25  # with `neutral`, a letter of the alphabet each
+_MOST_LABELS = 200
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".parquet")
 _SHARED_COLUMNS = ("question", "instructions", "multiple")  # by all of a dimension's labels
 _COLUMNS = ("dimension", *_SHARED_COLUMNS, "label", "description", "exclude", "letter")
@@ -50,19 +48,6 @@ def read_codebook(
         entries, file_name = _entries_of(table), table.name
     written = checked(_Dimension, entries, f"{file_name}, dimension")
     return {name: each.dimension() for name, each in written.items()}
-
-
-def check_placeholders(codebook: Mapping[str, Dimension], table: pd.DataFrame, codebook_name: str) -> None:
-    """Refuse each `{name}` that is no column of the posts, as the codebook's mistake."""
-    mistakes = Mistakes()
-    for dimension_name, dimension in codebook.items():
-        for name in dimension.placeholders:
-            if column(table, name) is None:
-                mistakes.add(
-                    f"{codebook_name}, dimension {dimension_name!r}: {{{name}}} is no column of {where(table)}, "
-                    f"which has {listed(table.columns)}. For braces that are plain text, write {{{{{name}}}}}."
-                )
-    mistakes.check()
 
 
 def _texts(written: object) -> list[str]:
@@ -99,8 +84,9 @@ class _Dimension(Entry):
     @model_validator(mode="after")
     def _check(self) -> Self:
         options = [*self.labels, "neutral"] if self.neutral else list(self.labels)
-        if not 2 <= len(self.labels) <= _MOST_LABELS:
-            raise ValueError(f"a dimension needs 2 to {_MOST_LABELS} labels, not {len(self.labels)}.")
+        fewest = 1 if self.multiple else 2
+        if not fewest <= len(self.labels) <= _MOST_LABELS:
+            raise ValueError(f"a dimension needs {fewest} to {_MOST_LABELS} labels, not {len(self.labels)}.")
         if len({name.casefold() for name in (*options, NOT_ADDRESSED)}) <= len(options):
             raise ValueError(
                 f"labels must differ from each other, from `neutral` and from `{NOT_ADDRESSED}`."
