@@ -32,11 +32,10 @@ parts:
       - file: notebooks/ruspan/tasks
   - caption: III. Your data
     chapters:
+      - file: notebooks/apply/both
       - file: notebooks/apply/posts
-      - file: notebooks/apply/labels
       - file: notebooks/apply/answers
       - file: notebooks/apply/marks
-      - file: notebooks/apply/both
   - caption: End
     chapters:
       - file: book/closing

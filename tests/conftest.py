@@ -3,11 +3,8 @@ import shutil
 from pathlib import Path
 
 import nbformat
-import numpy as np
 import pytest
-from scipy.special import expit
 from tefspan.book.data.answers import load_answers
-from tefspan.engine import labels
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.tiny import save_tiny_model
 
@@ -71,38 +68,6 @@ def sample():
 def codebook():
     labels = {"favour": "The writer supports it.", "against": "The writer opposes it."}
     return {"dimensions": {"stance": {"question": "Does the writer support it?", "labels": labels}}}
-
-
-@pytest.fixture
-def model_that(monkeypatch):
-    """Stand in for the model with a function from a text to the log-odds of `favour`. Returns the texts judged.
-
-    The labels' names are one token each, and hold `mass` of the probability, or `as_answer` after "Answer:".
-    """
-
-    def install(log_odds, mass=0.9, likes_a=0.0, as_answer=None):
-        judged = []
-
-        def probabilities(backbone, prompts, answers, progress):
-            rows = []
-            for prompt in prompts:
-                judged.append(prompt.request.splitlines()[-1].removeprefix('Text: "').removesuffix('"'))
-                is_reversed = prompt.request.index("opposes") < prompt.request.index("supports")
-                first = log_odds(judged[-1]) * (-1 if is_reversed else 1) + likes_a * (answers[0] == "A")
-                rows.append([expit(first), expit(-first)])
-            return np.array(rows).reshape(-1, 2)
-
-        def label_mass(backbone, prompts, answers):
-            if answers[0] == "A":
-                return 0.9
-            return as_answer if as_answer and prompts[0].opening == "Answer:" else mass
-
-        monkeypatch.setattr(labels, "label_probabilities", probabilities)
-        monkeypatch.setattr(labels, "label_mass", label_mass)
-        monkeypatch.setattr(labels.Local, "can_answer", lambda *_: True)
-        return judged
-
-    return install
 
 
 @pytest.fixture

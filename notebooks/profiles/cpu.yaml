@@ -134,17 +134,6 @@ ruspan/throughput:
 manual/hardware:
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, experiment: precision, limit: 10}
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, experiment: size, limit: 240}
-apply/labels:  # with the default model
-  # The default is chosen on the development posts, and the test posts are run once.
-  - &development {dataset: imdb_train, model: "", precision: "", limit: 160, part_size: 40, part: [1, 2, 3, 4]}
-  - &smaller {<<: *development, codebook: [film_verbs, film_yes_no], limit: 80, part: [1, 2], first_prompt: true}
-  - {<<: *smaller, dataset: speeches_dev, codebook: ""}
-  - {<<: *smaller, dataset: speeches_dev, codebook: speech_yes_no, first_prompt: false}
-  - &test {<<: *development, dataset: imdb_test, limit: 200, part: [1, 2, 3, 4, 5]}
-  - {<<: *test, dataset: speeches_test}
-  - {<<: *test, codebook: [film_verbs, film_yes_no]}
-  - {<<: *test, dataset: speeches_test, codebook: [speech_adjectives, speech_yes_no]}
-  - {dataset: chnsenticorp_test, model: "", precision: "", limit: 40}
 apply/marks:  # with the default model
   - {dataset: beetle, model: "", precision: "", marks: 0, hold_out: [answers, questions]}
   - &curve {dataset: [beetle, scientsbank, pt_asag], model: "", precision: "", marks: [150, 300, 1000], draws: 5}

@@ -94,9 +94,6 @@ ruspan/throughput:
     precision: bfloat16
 manual/hardware:
   - {dataset: mind_en, model: HuggingFaceTB/SmolLM3-3B, experiment: precision, limit: 200, device: cuda}
-apply/labels:
-  - {dataset: [imdb_test, chnsenticorp_test], model: "", limit: 1000, precision: ""}
-  - {dataset: speeches_test, model: "", limit: 400, precision: ""}
 apply/marks:
   - {dataset: [beetle, pt_asag], model: "", marks: 0, precision: ""}
 apply/both:

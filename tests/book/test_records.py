@@ -6,7 +6,6 @@ from tefspan import InputError
 from tefspan.book import records
 from tefspan.book.data.answers import rubric_hash
 from tefspan.book.experiments import default_scorer_hashes, layout_hash, wording_hashes
-from tefspan.book.tef_runs import default_labels_hashes
 from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.storage import digest
 from tefspan.tef.prompts import prompt_hash
@@ -45,8 +44,6 @@ def test_no_shipped_record_is_stale(path):
     elif record["kind"] == "ruspan_speed":
         both = [layout_hash("rim_reindexed"), layout_hash("rubric_first")]
         expected = {"rubrics": rubric_hash(given["dataset"]), "layout": digest(both)}
-    elif record["kind"] == "default_labels":
-        expected = default_labels_hashes(built_in(record["summary"]["codebook"]))
     elif record["kind"] == "default_scorer":
         expected = default_scorer_hashes(given["dataset"])
     else:

@@ -7,6 +7,7 @@ import tefspan
 from tefspan.book import records
 from tefspan.book.data.posts import load_posts
 from tefspan.book.tef_runs import PAIRS, Run, join_parts, judge_pairs, read_runs
+from tefspan.engine.backend import Probabilities
 from tefspan.posts.codebook import built_in
 
 
@@ -31,11 +32,11 @@ def test_a_record_gives_what_measure_gives(tiny, backbone, correction):
 def test_a_run_opens_every_reply_as_asked(any_word, opening):
     openings = set()
 
-    def label_probabilities(prompts, answers, progress):
+    def ask(prompts, answers, progress):
         openings.update(prompt.opening for prompt in prompts)
-        return np.full((len(prompts), 2), 0.5)
+        return Probabilities(np.full((len(prompts), 2), 0.5), [""] * len(prompts))
 
-    backend = Mock(label_probabilities=label_probabilities, label_mass=lambda *_: 1.0, flags={})
+    backend = Mock(ask=ask, label_mass=lambda *_: 1.0, flags={})
     judge_pairs(backend, load_posts("sample_film")[0].head(1), "film", any_word=any_word)
     assert openings == {opening}
 

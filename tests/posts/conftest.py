@@ -29,7 +29,6 @@ def labelled_by(monkeypatch, tmp_path):
             info = {"model": "stand-in", "revision": "", "precision": "none"}
             return SimpleNamespace(
                 verdicts=verdicts,
-                probabilities=verdicts[[]],
                 sentences=lambda _: sentences,
                 info=info | {"dimensions": dict.fromkeys(posts.codebook, made)},
             )

@@ -85,13 +85,15 @@ def test_one_label_for_nearly_everything_warns(tiny, codebook, judge_by):
 def test_a_placeholder_is_filled_once_from_the_row(tiny, codebook):
     codebook["dimensions"]["stance"]["question"] = "Support {topic}?"
     posts = pd.DataFrame({"text": ["Yes {topic}.", "No."], "topic": ["{text}", "tax"]})
-    first, second = tefspan.measure(posts, codebook, tiny).sentences.prompt
+    first, second = tefspan.measure(posts, codebook, tiny, "tef").sentences.prompt
     assert "Support {text}?" in first and "Yes {topic}." in first and "Support tax?" in second
 
 
-def test_mind_asks_each_post_in_its_own_language(tiny):
-    sentences = tefspan.measure(pd.DataFrame({"text": ["Open it.", "应当开放。"]}), "mind", tiny).sentences
-    assert list(sentences.prompt.str.contains("问题")) == [False] * 6 + [True] * 6
+@pytest.mark.parametrize("rule", ["tef", "branches"])
+def test_mind_asks_each_post_in_its_own_language(rule):
+    posts = pd.DataFrame({"text": ["Open it.", "应当开放。"]})
+    sentences = tefspan.measure(posts, "mind", "tiny-random", rule).sentences
+    assert list(sentences.prompt.str.contains("文本")) == [False] * 6 + [True] * 6
 
 
 def test_an_overlong_text_is_flagged_and_not_guessed(tiny, codebook):

@@ -1,19 +1,16 @@
 """What a frozen model makes of an answer, once it has read the question. No gradient is taken."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from tefspan.defaults import Hardware
 from tefspan.engine import int8
 from tefspan.engine.backbone import Backbone, announce
 from tefspan.engine.backend import is_heard
-from tefspan.engine.cache import recall_or_compute
+from tefspan.engine.cache import through_cache
 from tefspan.engine.loading import choose_device, shared_backbone
 from tefspan.engine.segments import Pack, Segment
 from tefspan.ruspan.questions import Answer, Question
@@ -27,7 +24,6 @@ CLOSING = "\nThe student answer is"
 DEPTH = 2 / 3  # the last layers serve the next word, and say less about the answer
 TAPS = (3 / 4, 7 / 8, 1)  # of the layers that are kept: 12, 14 and 16 of a model's 24
 MAX_LENGTH = 2048
-_WINDOW = 1024  # answers tokenised at a time
 
 
 def load_reader(hardware: Hardware, revision: str | None = None) -> Backbone:
@@ -56,7 +52,7 @@ class _Prompter:
         passage = self._encode(f"{question.passage}\n\n") if question.passage else []
         kept = passage[: room * 3 // 4]
         self._passage_is_cut = len(kept) < len(passage)
-        self._context = Segment(tuple(opening + kept + asked))
+        self._context = Segment(tuple(opening + kept + asked), is_common=True)
 
     def __call__(self, answer: str) -> tuple[list[Segment], bool]:
         """The two segments whose last states are read, and whether anything had to be cut."""
@@ -70,30 +66,6 @@ class _Prompter:
         return self._backbone.tokenizer.encode(plain, add_special_tokens=False, verbose=False)
 
 
-@contextmanager
-def _tapped(backbone: Backbone) -> Iterator[None]:
-    """Make the model give the outputs of several layers, side by side, in place of its last state."""
-    base = backbone.model.base_model
-    outputs: list[torch.Tensor] = []
-
-    def keep(layer: Any, given: Any, output: Any) -> None:
-        outputs.append(output[0] if isinstance(output, tuple) else output)
-
-    def join(model: Any, given: Any, output: Any) -> None:
-        output.last_hidden_state = torch.cat(outputs, dim=-1)
-        outputs.clear()
-
-    hooks = [base.register_forward_pre_hook(lambda *_: outputs.clear()), base.register_forward_hook(join)]
-    for tap in TAPS:
-        layer = base.layers[max(1, round(tap * len(base.layers))) - 1]
-        hooks.append(layer.register_forward_hook(keep))
-    try:
-        yield
-    finally:
-        for hook in hooks:
-            hook.remove()
-
-
 @torch.no_grad()
 def read_states(
     backbone: Backbone,
@@ -104,29 +76,35 @@ def read_states(
 ) -> tuple[NDArray[np.float16], NDArray[np.bool_]]:
     """(answers, 2 tokens x 3 layers x hidden), and whether each was shortened. `plain` is the reference path."""
 
+    layers = [max(1, round(tap * len(backbone.layers))) for tap in TAPS]
+    prompters = {key: _Prompter(backbone, questions[key]) for key in {each.question_id for each in answers}}
+    order = sorted(range(len(answers)), key=lambda i: answers[i].question_id)
+    states = np.empty((len(answers), 2 * len(TAPS) * backbone.config.hidden_size), np.float16)
+    shortened = np.zeros(len(answers), bool)
+
+    def prepare(window: Sequence[int]) -> list[tuple[str, list[Segment]]]:
+        prepared = []
+        for i in window:
+            request, shortened[i] = prompters[answers[i].question_id](answers[i].text)
+            prepared.append((digest([backbone.identity, DEPTH, TAPS, Pack.of(request).tokens]), request))
+        if window[0] == order[0]:
+            tokens = len(Pack.of(*dict(prepared).values()).tokens) * len(answers) / len(window)
+            backbone.expect(tokens)
+            if is_heard():
+                announce(f"Reading {len(answers):,} answers", backbone, tokens)
+        return prepared
+
     def read(requests: list[list[Segment]]) -> Iterator[list[bytes]]:
-        passes = ([backbone.read_plain(each)] for each in requests) if plain else backbone.read(requests)
+        if plain:
+            passes: Iterator[list[torch.Tensor]] = ([backbone.read_plain(each, layers)] for each in requests)
+        else:
+            passes = backbone.read(requests, layers)
         for found in passes:
             if not torch.cat(found).isfinite().all():
                 raise backbone.overflow()
             yield [each.clamp(-6e4, 6e4).half().cpu().numpy().tobytes() for each in found]
 
-    prompters = {key: _Prompter(backbone, questions[key]) for key in {each.question_id for each in answers}}
-    order = sorted(range(len(answers)), key=lambda i: answers[i].question_id)
-    states = np.empty((len(answers), 2 * len(TAPS) * backbone.config.hidden_size), np.float16)
-    shortened = np.zeros(len(answers), bool)
-    with _tapped(backbone), tqdm(total=len(answers), unit="answer", disable=not progress, leave=False) as bar:
-        for start in range(0, len(order), _WINDOW):
-            keys, requests = {}, {}
-            for i in order[start : start + _WINDOW]:
-                request, shortened[i] = prompters[answers[i].question_id](answers[i].text)
-                keys[i] = digest([backbone.identity, DEPTH, TAPS, Pack.of(request).tokens])
-                requests[keys[i]] = request
-            if start == 0 and is_heard():
-                tokens = len(Pack.of(*requests.values()).tokens) * len(answers) / len(keys)
-                announce(f"Reading {len(answers):,} answers", backbone, tokens)
-            bar.update(len(keys) - len(requests))
-            known = recall_or_compute(requests, read, bar.update, use_cache=not plain)
-            for i, key in keys.items():
-                states[i] = np.frombuffer(known[key], np.float16)
+    values = through_cache(order, prepare, read, progress, "answer", use_cache=not plain)
+    for i, (_, value) in zip(order, values, strict=True):
+        states[i] = np.frombuffer(value, np.float16)
     return states, shortened

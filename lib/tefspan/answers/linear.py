@@ -8,32 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.linear_model import Ridge
+from scipy.special import softmax
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from tefspan.learn import head
+from tefspan.learn.features import Standard, count_runs, rarity_of, weigh_runs
+from tefspan.learn.head import Array, fit_ridge
 from tefspan.ruspan.questions import Answer, Question
 
-Array = NDArray[Any]
-
 # A saved scorer has learnt these features. Changing one needs a new scorer format.
-# Only a hash of each run of characters is kept, so a scorer holds no student's text.
-_RUNS = HashingVectorizer(
-    analyzer="char_wb",
-    ngram_range=(2, 5),
-    n_features=2**18,
-    alternate_sign=False,
-    norm=None,
-    dtype=np.float32,
-)
 COMPONENTS = 1000
 _STATES_LENGTH = 2**0.5  # the words have length one, so the states count double
 _FITTED_ON = 5000  # answers at most, for the components
@@ -51,17 +38,15 @@ class Reduction:
 
     @classmethod
     def fit(cls, states: Array) -> Reduction:
-        some = states[np.random.default_rng(0).permutation(len(states))[:_FITTED_ON]].astype(np.float32)
-        mean = some.mean(axis=0)
-        spread = some.std(axis=0) + 1e-6
-        standard = normalize((some - mean) / spread, copy=False)
-        components = randomized_svd(standard, min(COMPONENTS, *standard.shape), n_iter=2, random_state=0)[2]
-        return cls(mean, spread, (_STATES_LENGTH * components).astype(np.float16))
+        some = states[np.random.default_rng(0).permutation(len(states))[:_FITTED_ON]]
+        standard = Standard.of(some)
+        components = randomized_svd(standard(some), min(COMPONENTS, *some.shape), n_iter=2, random_state=0)[2]
+        return cls(standard.mean, standard.spread, (_STATES_LENGTH * components).astype(np.float16))
 
     def __call__(self, states: Array) -> Array:
         components = self.components.astype(np.float32)
         parts = np.array_split(states, 1 + len(states) // 1000)  # so that no second copy of all is made
-        return np.vstack([normalize((part - self.mean) / self.spread) @ components.T for part in parts])
+        return np.vstack([Standard(self.mean, self.spread)(part) @ components.T for part in parts])
 
 
 @dataclass(frozen=True)
@@ -86,8 +71,8 @@ def describe(
 ) -> Inputs:
     """Every answer also has a constant, its length, and its likeness to the sample solution."""
     asked = [questions[answer.question_id] for answer in answers]
-    words = _count([answer.text for answer in answers])
-    solutions = _count([each.solution or list(each.levels.values())[-1] for each in asked])
+    words = count_runs([answer.text for answer in answers])
+    solutions = count_runs([each.solution or list(each.levels.values())[-1] for each in asked])
     likeness = sparse.csr_array(normalize(words) * normalize(solutions)).sum(axis=1)
     length = np.log1p([len(answer.text) for answer in answers])
     numbers = np.column_stack([np.full(len(answers), 0.5), (length - 4) / 4, likeness])
@@ -98,12 +83,6 @@ def describe(
         words if use_words else sparse.csr_array(words.shape, dtype=np.float32),
         (numbers if states is None else np.hstack([numbers, states])).astype(np.float32),
     )
-
-
-def _count(texts: Sequence[str]) -> sparse.csr_array:
-    counts = sparse.csr_array(_RUNS.transform(texts))
-    counts.data = 1 + np.log(counts.data)
-    return counts
 
 
 def places_on(levels: int) -> Array:
@@ -123,8 +102,7 @@ class Head:
     @classmethod
     def fit(cls, inputs: Inputs, gold: Array, places: Array, penalty: float) -> Head:
         """`gold` is each answer's level, counted from 0."""
-        holding = np.bincount(inputs.words.indices, minlength=inputs.words.shape[1])
-        rarity = (1 + np.log((1 + len(gold)) / (1 + holding))).astype(np.float32)
+        rarity = rarity_of(inputs.words)
         features = _features(inputs, rarity)
         columns = np.unique(features.indices)
         steps = inputs.levels[:, None] - 1
@@ -132,9 +110,8 @@ class Head:
         # 1 at the answer's own place, falling to 0 at the next level: on its own scale, an indicator.
         width = np.maximum(1 / steps, 1 / (_MOST_PLACES - 1))
         fits = (1 - abs(places - place) / width).clip(0)
-        ridge = Ridge(penalty, solver="sparse_cg", tol=2e-3, copy_X=False)
-        ridge.fit(_keep(features, columns), np.hstack([fits, place]).astype(np.float32))
-        return cls(rarity, columns, ridge.coef_.T, ridge.intercept_, places)
+        weights, intercept = fit_ridge(_keep(features, columns), np.hstack([fits, place]), penalty)
+        return cls(rarity, columns, weights, intercept, places)
 
     def __call__(self, inputs: Inputs) -> list[Array]:
         """For each answer, (levels, 4): what the calibration knows of each of its levels."""
@@ -159,7 +136,7 @@ def places_of(inputs: Inputs) -> Array:
 
 def _features(inputs: Inputs, rarity: Array) -> sparse.csr_array:
     """Block 0 is shared by all questions, and block q is question q's own."""
-    words = normalize(sparse.csr_array(inputs.words * rarity))
+    words = weigh_runs(inputs.words, rarity)
     shared = sparse.hstack([words, sparse.csr_array(inputs.numbers)], format="csr")
     own = sparse.csr_array(shared * (inputs.question[:, None] > 0))
     own.eliminate_zeros()
@@ -179,21 +156,9 @@ def _keep(features: sparse.csr_array, columns: Array) -> sparse.csr_array:
 
 
 def fit_calibration(signs: Sequence[Array], gold: Array) -> Array:
-    """The weights that turn a head's signs into the most believable probabilities, by conditional logit."""
-    counts = np.array([len(each) for each in signs])
-    scales = []
-    for count in set(counts):
-        members = np.flatnonzero(counts == count)
-        scales.append((np.stack([signs[i] for i in members.tolist()]), gold[members]))
-
-    def loss(weights: Array) -> float:
-        total = (((weights - _USUAL_WEIGHTS) / [3, 3, 1, 1]) ** 2).sum() / 2
-        for stacked, levels in scales:
-            total -= log_softmax(stacked @ weights, axis=1)[np.arange(len(levels)), levels].sum()
-        return total
-
+    """The weights that turn a head's signs into the most believable probabilities."""
     # Were the first two negative, a level would become likelier the less it fits.
-    return minimize(loss, _USUAL_WEIGHTS, bounds=[(0, None), (0, None), (None, None), (None, None)]).x
+    return head.fit_calibration(signs, gold, _USUAL_WEIGHTS, [3, 3, 1, 1], lowest=[0, 0, None, None])
 
 
 def calibrated(signs: Sequence[Array], weights: Array) -> list[Array]:

@@ -40,7 +40,6 @@ KINDS = {
     "tef/efficiency": "tef_speed",
     "ruspan/benchmarks": "ruspan",
     "ruspan/throughput": "ruspan_speed",
-    "apply/labels": "default_labels",
     "apply/marks": "default_scorer",
     "apply/both": "both",
     "manual/hardware": "hardware",

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from sklearn.metrics import roc_auc_score
 from tefspan.book import measures, records
 from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
-from tefspan.posts.choice import combine
 from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.statistics import Estimate
 from tefspan.storage import digest
@@ -204,16 +202,6 @@ class Run:
                 areas.append(roc_auc_score(pairs.gold, pairs[f"{rule}_margin"]))
                 sizes.append(len(pairs))
         return float(np.average(areas, weights=sizes)) if areas else np.nan
-
-
-def default_labels_hashes(codebook: str | Path) -> dict[str, str]:
-    """Of a codebook's prompts, and of what the default rule makes of one example."""
-    sentences = np.array([[0.9, 0.1], [0.4, 0.6]])
-    example = combine(np.array([0.2, 0.8]), sentences)
-    return {
-        "prompts": prompt_hash(read_codebook(codebook), "original"),
-        "rule": digest(example.round(6).tolist()),
-    }
 
 
 def join_parts(parts: Sequence[records.Record]) -> records.Record:

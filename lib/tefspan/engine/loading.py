@@ -121,7 +121,7 @@ def shared_backbone(
 ) -> Local:
     """A frozen model whose weights stay in memory, so that the next job with the same ones starts at once."""
     name = _locate(name)
-    files = _revision(name, None) if Path(name).is_dir() else None
+    files = revision_of(name, None) if Path(name).is_dir() else None
     key = (name, files, choose_device(device), precision or None, load_in_4bit, revision, depth)
     if key not in _KEPT:
         release_backbone()  # first, so that two models are never held at once
@@ -154,7 +154,7 @@ def _load(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
         )
     try:
-        with _naming_the_cause(name):
+        with naming_the_cause(name):
             # The default attention is SDPA, or eager where a model lacks it. Both take a 4D mask.
             # Left to itself, transformers would fetch kernels from the hub and run them.
             model = transformers.AutoModelForCausalLM.from_pretrained(name, use_kernels=False, **options)
@@ -163,7 +163,7 @@ def _load(
         if not is_out_of_memory(error):
             raise
         raise does_not_fit(name, f"while it loads in {precision}", load_in_4bit) from error
-    backbone = as_backbone(model, tokenizer, name, _revision(name, revision), precision, load_in_4bit)
+    backbone = as_backbone(model, tokenizer, name, revision_of(name, revision), precision, load_in_4bit)
     if depth < 1:
         backbone.keep_layers(math.ceil(depth * backbone.config.num_hidden_layers))
     return backbone
@@ -198,7 +198,7 @@ def has_bitsandbytes() -> bool:
 
 
 @contextmanager
-def _naming_the_cause(name: str) -> Iterator[None]:
+def naming_the_cause(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
@@ -213,7 +213,7 @@ def _load_int8(name: str, device: str, revision: str | None, depth: float, asked
     if device != "cpu" or not int8.can_run():
         return _without_int8("it needs an x86 CPU with AVX2", asked)
     if not asked:
-        with _naming_the_cause(name):
+        with naming_the_cause(name):
             config = transformers.AutoConfig.from_pretrained(name, revision=revision).get_text_config()
         if config.hidden_size < INT8_WIDTH:
             return None
@@ -250,7 +250,7 @@ def _without_int8(cause: str, asked: bool) -> Any:
         LOG.info(message)
 
 
-def _revision(name: str, revision: str | None) -> str:
+def revision_of(name: str, revision: str | None) -> str:
     """The hub's commit, or for a folder a hash of its files' names, sizes and times."""
     if Path(name).is_dir():
         files = sorted(path for path in Path(name).iterdir() if path.is_file())

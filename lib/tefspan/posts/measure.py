@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tefspan.defaults import AUTO, Hardware
+from tefspan.defaults import Hardware
 from tefspan.errors import InputError, counted
 from tefspan.files.table import TableSource
 from tefspan.files.writing import check_fits, check_outputs, write_table
@@ -55,7 +55,7 @@ def measure(
     `out`, `shares`, `validation` and `report` name files to write. The shares are broken down by the columns
     `group` and `time`, and their intervals allow for posts that share a value of the column `cluster`.
     """
-    method = check_method(rule or AUTO, correction or AUTO, language or "en", style, splitter)
+    method = check_method(rule, correction, language, style, splitter)
     if out and (group or time) and not (shares or report):
         raise InputError("--group and --time break down the shares: add --report FILE.html or --shares FILE.")
     checks = _validation_paths(validation)
@@ -67,9 +67,8 @@ def measure(
             check_fits(posts.table.frame.iloc[[pair.post for pair in posts.pairs]], Path(out))
 
         hardware = Hardware(str(model or ""), device, precision, load_in_4bit)
-        labelling = label_posts(posts, method, hardware, base_url, progress)
-        verdicts = labelling.verdicts.join(labelling.probabilities)
-        result = conclude(posts, verdicts, labelling.info, labelling.sentences, caught)
+        labelling = label_posts(posts, method, hardware, base_url, progress, pilot)
+        result = conclude(posts, labelling.verdicts, labelling.info, labelling.sentences, caught)
 
         if out:
             write_table(result.documents, Path(out))

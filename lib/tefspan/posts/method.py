@@ -1,13 +1,17 @@
-"""How a job is asked to measure: its rule, correction, prompt and splitter, checked."""
+"""How a job is asked to measure, checked; and what any rule gives back."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from tefspan.defaults import AUTO, is_given
-from tefspan.errors import unknown
+import pandas as pd
+
+from tefspan.errors import InputError, unknown
 from tefspan.tef.fusion import RULES
 from tefspan.tef.prompts import STYLES
-from tefspan.tef.splitting import SPLITTERS, check_language, split, tidy
+from tefspan.tef.splitting import SPLITTERS, check_language
 
+BRANCHES = "branches"
 COMBINED = "combined"
 CORRECTIONS = ("none", "descriptions", "orders", "labels", "threshold", "auto")
 FITTED = ("threshold", "labels")  # the corrections that need people's labels
@@ -15,7 +19,7 @@ FITTED = ("threshold", "labels")  # the corrections that need people's labels
 
 @dataclass(frozen=True)
 class Method:
-    """How a job was asked to measure. The rule and the correction may be `auto`."""
+    """`language` is empty where none was named. The correction, style and splitter are the sentence rules'."""
 
     rule: str
     correction: str
@@ -24,37 +28,46 @@ class Method:
     language: str
 
     @property
-    def asks_about_whole_posts(self) -> bool:
-        return self.rule in ("auto", COMBINED)
+    def prompt_language(self) -> str:
+        """Prompts exist in Chinese and English. Empty leaves the choice to the codebook's own language."""
+        return self.language if self.language in ("", "zh") else "en"
 
-    @property
-    def may_use_letters(self) -> bool:
-        return self.rule in ("auto", COMBINED) or self.correction in ("auto", "threshold")
 
-    def pieces(self, text: str) -> list[str]:
-        if not tidy(text):
-            return []
-        return [tidy(text)] if self.rule == "direct" else split(text, self.splitter, self.language)
+@dataclass(frozen=True)
+class Labelled:
+    """One dimension's result, for the posts that were put to a rule and in their order.
+
+    `verdicts` has `prediction`, `confidence`, `evidence`, `flag` and each `p_<label>`. `sentences` gives a row for
+    each sentence of the posts at some positions, or with None of all, and then with each one's own judgment.
+    """
+
+    verdicts: pd.DataFrame
+    sentences: Callable[[Sequence[int] | None], pd.DataFrame]
+    info: dict[str, Any]
 
 
 def check_method(
-    rule: str = AUTO,
-    correction: str = AUTO,
-    language: str = "en",
+    rule: str | None = None,
+    correction: str | None = None,
+    language: str | None = None,
     style: str = "original",
     splitter: str = "sentencex",
 ) -> Method:
-    """A caller who names only one of the rule and the correction gets the other's classic value."""
-    if not is_given(rule) and is_given(correction) and correction != "auto":
-        rule = "tef"
-    elif not is_given(correction) and rule != "auto":
-        correction = "descriptions"
+    """A correction alone means the rule `tef`, and a sentence rule alone takes the correction `descriptions`."""
     for kind, name, known in [
-        ("rule", rule, [*RULES, "direct", COMBINED, "auto"]),
-        ("correction", correction, list(CORRECTIONS)),
+        ("rule", rule or "auto", ["auto", BRANCHES, *RULES, "direct", COMBINED]),
+        ("correction", correction or "auto", list(CORRECTIONS)),
         ("style", style, list(STYLES)),
         ("splitter", splitter, list(SPLITTERS)),
     ]:
         if name not in known:
             raise unknown(kind, name, known)
-    return Method(str(rule), str(correction), style, splitter, check_language(language))
+    is_corrected = correction not in (None, "", "auto")
+    if rule == BRANCHES and is_corrected:
+        raise InputError(
+            "A correction belongs to the sentence rules. Leave it out, or name one, such as tef."
+        )
+    if not rule or rule == "auto":
+        rule = "tef" if is_corrected else BRANCHES
+    correction = "none" if rule == BRANCHES else correction or "descriptions"
+    return Method(rule, correction, style, splitter, check_language(language) if language else "")

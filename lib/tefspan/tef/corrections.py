@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from tefspan.learn import folds
 from tefspan.tef.fusion import SUMMED, TEMPERATURE, Array, Fused, fuse, scores_of
 
 # The prior of a fit, as standard deviations: of each label's log lean, and of the log temperature.
@@ -89,10 +90,11 @@ def midpoint(logits: Array, gold: Sequence[int]) -> Array:
 
 def held_out(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> list[Fit]:
     """For each post, a fit on the other four fifths, so that its own label remains a fair test."""
-    folds = min(5, len(posts))
-    seen = [[i for i in range(len(posts)) if i % folds != fold] for fold in range(folds)]
-    fits = [fit([posts[i] for i in rows], [gold[i] for i in rows], rule) for rows in seen]
-    return [fits[i % folds] for i in range(len(posts))]
+
+    def fits(kept: folds.Rows, held: folds.Rows) -> list[Fit]:
+        return [fit([posts[i] for i in kept], [gold[i] for i in kept], rule)] * len(held)
+
+    return folds.held_out(np.arange(len(posts)) % 5, fits)
 
 
 def logits_of(scores: Array, rule: str) -> Array:

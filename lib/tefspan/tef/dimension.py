@@ -24,9 +24,17 @@ class Dimension:
     multiple: bool = False  # whether a post may have any number of the labels
     _is_filled: bool = field(default=False, repr=False, compare=False)  # then its braces are plain text
 
+    def __hash__(self) -> int:
+        return hash((self.question, self.instructions, *self.labels.values()))
+
+    @property
+    def options(self) -> dict[str, str]:
+        """What a model chooses from: the labels, then `neutral` if there is one."""
+        return self.labels | ({"neutral": self.neutral} if self.neutral else {})
+
     @property
     def language(self) -> str:
-        """The language of its prompts, which follows that of its descriptions."""
+        """The language of its prompts where none is named, which follows that of its descriptions."""
         return language_of(" ".join(self.labels.values()))
 
     @property
@@ -79,7 +87,8 @@ class Dimension:
 
 
 def language_of(text: str) -> str:
-    """`zh` where Chinese characters outnumber other words, else `en`."""
+    """`zh` where Chinese characters outnumber other words, else `en`. Japanese uses them too, among its kana."""
     characters = re.findall(r"[\u4e00-\u9fff]", text)
     words = re.findall(r"[A-Za-z]+", text)
-    return "zh" if len(characters) > len(words) else "en"
+    kana = re.findall(r"[\u3041-\u3096\u30a1-\u30fa]", text)
+    return "zh" if len(characters) > len(words) + 10 * len(kana) else "en"

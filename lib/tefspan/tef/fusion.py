@@ -66,13 +66,19 @@ def fusion_of(rule: str) -> str:
     return "soft_vote" if rule == "direct" else rule
 
 
-def _decide(p: Array, rule: str) -> Fused:
-    [scores] = scores_of(p, [0], rule)
-    best = scores >= scores.max() - 1e-12  # a tie must not be settled by the order in which floats were added
-    # Of tied labels, the first that was voted for wins, or the first that is listed.
-    order = p.argmax(axis=1) if rule == "majority_vote" else np.arange(len(best))
-    confidence = 1 / np.exp((scores - scores.max()) / TEMPERATURE).sum() if rule in SUMMED else scores.max()
-    return Fused(int(order[best[order].argmax()]), scores, float(confidence))
+def fuse_all(p: Array, starts: ArrayLike, rule: str) -> tuple[NDArray[np.intp], Array]:
+    """(sentences of all documents, labels), and each document's first row -> each one's label and scores."""
+    starts = np.asarray(starts, dtype=np.intp)
+    scores = scores_of(p, starts, rule)
+    # A tie must not be settled by the order in which floats were added.
+    best = scores >= scores.max(axis=1, keepdims=True) - 1e-12
+    if rule != "majority_vote":
+        return best.argmax(axis=1), scores
+    # Of tied labels, the first that was voted for wins.
+    votes = p.argmax(axis=1)
+    documents = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(p)))
+    rows = np.where(best[documents, votes], np.arange(len(p)), len(p))
+    return votes[np.minimum.reduceat(rows, starts)], scores
 
 
 def fuse(probabilities: ArrayLike, rule: str = "tef") -> Fused:
@@ -91,4 +97,6 @@ def fuse(probabilities: ArrayLike, rule: str = "tef") -> Fused:
     if not valid.all():
         row = int(np.argmin(valid))
         raise InputError(f"Row {row} is not a set of probabilities that sums to 1: {p[row].tolist()}.")
-    return _decide(p / p.sum(axis=1, keepdims=True), rule)
+    [label], [scores] = fuse_all(p / p.sum(axis=1, keepdims=True), [0], rule)
+    confidence = 1 / np.exp((scores - scores.max()) / TEMPERATURE).sum() if rule in SUMMED else scores.max()
+    return Fused(int(label), scores, float(confidence))

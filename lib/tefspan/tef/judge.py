@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tefspan.engine.backend import Backend, Prompt
+from tefspan.engine.backend import Backend, Probabilities, Prompt
 from tefspan.tef.corrections import geometric_mean
 from tefspan.tef.dimension import Dimension
 from tefspan.tef.fusion import Array
-from tefspan.tef.prompts import AUTHORS_STYLES, build_prompts, letters, options
+from tefspan.tef.prompts import AUTHORS_STYLES, build_prompts, letters
 
 LITTLE_MASS = 0.05
 
@@ -23,14 +23,14 @@ class Judge:
     backend: Backend
     dimension: Dimension
     style: str = "original"
-    nameless: bool = False  # show the descriptions under letters, and not the labels' names
     any_word: bool = False  # open the reply so that a name of any kind can follow, and not only an adjective
+    language: str = ""  # of the prompt, where it is not the codebook's
 
     @cached_property
     def answers(self) -> tuple[str, ...]:
         """The labels' own names where each is one token, which small models follow better; else letters."""
-        names = list(options(self.dimension))
-        needs_letters = self.nameless or self.dimension.letters or self.style in AUTHORS_STYLES
+        names = list(self.dimension.options)
+        needs_letters = self.dimension.letters or self.style in AUTHORS_STYLES
         named = not needs_letters and self.backend.can_answer(names)
         return tuple(names if named else letters(self.dimension))
 
@@ -42,60 +42,70 @@ class Judge:
     def reversed(self) -> "Judge":
         return replace(self, dimension=self.dimension.reversed())
 
+    @cached_property
+    def _frame(self) -> Prompt:
+        return build_prompts(self.dimension, self.answers, ["\0"], self.style, self.any_word, self.language)[
+            0
+        ]
+
     def prompts(self, texts: Sequence[str]) -> list[Prompt]:
-        return build_prompts(self.dimension, self.answers, texts, self.style, self.nameless, self.any_word)
+        before, _, after = self._frame.request.rpartition("\0")
+        return [Prompt(before + text + after, self._frame.opening) for text in texts]
 
     def __call__(self, posts: Sequence[Sequence[str]]) -> list[Array]:
         """Each post's sentences -> each post's (sentences, options) probabilities."""
         return judge_all([(self, post) for post in posts])
 
-    @cached_property
-    def mass(self) -> float:
-        """How much probability the answers hold, on the labels' descriptions."""
-        return self.backend.label_mass(self.prompts(self.descriptions), self.answers)
-
     def label_mass(self) -> float:
-        """The same, with a warning when it is little."""
-        mass = self.mass
-        if mass < LITTLE_MASS:
-            warnings.warn(
-                f"The answers {', '.join(self.answers)} hold only {mass:.1%} of the probability that "
-                f"{self.backend.identity['name']} gives. It may not be following the prompt.",
-                stacklevel=2,
-            )
-        return mass
+        return check_mass(self.backend, self.prompts(self.descriptions), self.answers)
+
+
+def check_mass(backend: Backend, prompts: Sequence[Prompt], answers: Sequence[str]) -> float:
+    """How much of the model's probability the answers hold. It warns when that is little."""
+    mass = backend.label_mass(prompts, answers)
+    if mass < LITTLE_MASS:
+        warnings.warn(
+            f"The answers {', '.join(answers)} hold only {mass:.1%} of the probability that "
+            f"{backend.identity['name']} gives. It may not be following the prompt.",
+            stacklevel=2,
+        )
+    return mass
 
 
 Asked = Sequence[tuple[Judge, Sequence[str]]]
 """Posts, as their sentences, each with its judge. The judges share a backend."""
 
 
+def ask_all(asked: Asked, progress: bool = False) -> Probabilities:
+    """Of all sentences, end to end, for judges with the same answers. In one call they share what they can."""
+    prompts = [prompt for judge, sentences in asked for prompt in judge.prompts(sentences)]
+    first = asked[0][0]
+    return first.backend.ask(prompts, first.answers, progress)
+
+
 def judge_all(asked: Asked, progress: bool = False) -> list[Array]:
-    """Each post's (sentences, options) probabilities. All go in together, so that all share what they can."""
+    """Each post's (sentences, options) probabilities."""
     alike: dict[tuple[str, ...], list[int]] = {}
     for position, (judge, _) in enumerate(asked):
         alike.setdefault(judge.answers, []).append(position)
     judged: dict[int, Array] = {}
-    for answers, members in alike.items():
-        prompts: list[Prompt] = []
-        rows = {}
-        for position in members:
-            judge, sentences = asked[position]
-            rows[position] = slice(len(prompts), len(prompts) + len(sentences))
-            prompts += judge.prompts(sentences)
-        p = judge.backend.label_probabilities(prompts, answers, progress)
-        judged |= {position: p[own] for position, own in rows.items()}
+    for members in alike.values():
+        p = ask_all([asked[position] for position in members], progress).p
+        stops = np.cumsum([len(asked[position][1]) for position in members])
+        judged.update(zip(members, np.vsplit(p, stops[:-1]), strict=True))
     return [judged[position] for position in range(len(asked))]
 
 
 def judge_reversed(asked: Asked, progress: bool = False) -> list[Array]:
     """The same with the labels listed last to first. The columns come back in the codebook's order."""
     judged = judge_all([(judge.reversed, post) for judge, post in asked], progress)
-    restored = []
-    for (judge, _), p in zip(asked, judged, strict=True):
-        labels, neutral = np.hsplit(p, [len(judge.dimension.labels)])
-        restored.append(np.hstack([labels[:, ::-1], neutral]))
-    return restored
+    return [in_codebook_order(p, judge.dimension) for (judge, _), p in zip(asked, judged, strict=True)]
+
+
+def in_codebook_order(p: Array, dimension: Dimension) -> Array:
+    """From the columns of its reversed judge. `neutral` stays last."""
+    labels, neutral = np.hsplit(p, [len(dimension.labels)])
+    return np.hstack([labels[:, ::-1], neutral])
 
 
 def leans(judges: Sequence[Judge]) -> list[Array]:

@@ -59,23 +59,18 @@ _WORDS = {
 }
 
 
-def options(dimension: Dimension) -> dict[str, str]:
-    """What the model chooses from: the labels, then `neutral` if there is one."""
-    return dimension.labels | ({"neutral": dimension.neutral} if dimension.neutral else {})
-
-
 def letters(dimension: Dimension) -> list[str]:
-    return list(dimension.letters or ascii_uppercase[: len(options(dimension))])
+    return list(dimension.letters or ascii_uppercase[: len(dimension.options)])
 
 
 def parts(
-    dimension: Dimension, answers: Sequence[str], style: str, nameless: bool = False
+    dimension: Dimension, answers: Sequence[str], style: str, language: str = ""
 ) -> tuple[str, str, str, str]:
     """The instruction, the request for an answer, the frame around the text, and the reply's opening."""
-    words = _WORDS[dimension.language]
-    are_names = list(answers) == list(options(dimension))
+    words = _WORDS[language or dimension.language]
+    are_names = list(answers) == list(dimension.options)
     lines = [words["question"].format(dimension.question)]
-    lines += _codebook_lines(dimension, answers, bare=are_names or nameless)
+    lines += _codebook_lines(dimension, answers, words, bare=are_names)
     if style == "original":
         lines = [f"{words['role']} {words['task']}\n", *lines]
     elif style == "verbose":
@@ -85,13 +80,14 @@ def parts(
     return "\n".join(lines), request, words["text"], words[f"{kind} opening"]
 
 
-def _codebook_lines(dimension: Dimension, answers: Sequence[str], bare: bool) -> list[str]:
+def _codebook_lines(
+    dimension: Dimension, answers: Sequence[str], words: dict[str, str], bare: bool
+) -> list[str]:
     """The instructions, then each option with its examples and what it excludes."""
-    words = _WORDS[dimension.language]
     lines = []
     if dimension.instructions:
         lines.append(words["instructions"].format(dimension.instructions))
-    for answer, (name, description) in zip(answers, options(dimension).items(), strict=True):
+    for answer, (name, description) in zip(answers, dimension.options.items(), strict=True):
         heading = answer if bare else f"{answer} ({name})"
         lines.append(f"{heading}: {description}")
         for example in dimension.examples.get(name, ()):
@@ -106,34 +102,34 @@ def build_prompts(
     answers: Sequence[str],
     texts: Sequence[str],
     style: str,
-    nameless: bool = False,
     any_word: bool = False,
+    language: str = "",
 ) -> list[Prompt]:
     """In our styles the text comes last, so that everything before it is read once for all texts.
 
-    With `nameless`, a letter stands before its description without the label's name.
     With `any_word`, the reply opens as it does for letters, which also suits a verb, a noun, or yes and no.
     """
+    language = language or dimension.language
     if style in AUTHORS_STYLES:
-        return _authors_prompts(dimension, answers, texts, style)
-    instruction, request, frame, opening = parts(dimension, answers, style, nameless)
+        return _authors_prompts(dimension, answers, texts, style, language)
+    instruction, request, frame, opening = parts(dimension, answers, style, language)
     if any_word:
-        opening = _WORDS[dimension.language]["letter opening"]
+        opening = _WORDS[language]["letter opening"]
     return [Prompt(f"{instruction}\n{request}\n\n{frame.format(text)}", opening) for text in texts]
 
 
 def _authors_prompts(
-    dimension: Dimension, answers: Sequence[str], texts: Sequence[str], style: str
+    dimension: Dimension, answers: Sequence[str], texts: Sequence[str], style: str, language: str
 ) -> list[Prompt]:
     """Role, task, dimension, positions, the text, and then the request for one letter."""
-    words = _WORDS[dimension.language]
+    words = _WORDS[language]
     introductions = {
         "authors": [words["role"], words["support"]],
         "authors_verbose": [f"{words['role']} {words['background']}", words["guidelines"], words["support"]],
         "authors_minimal": [],
     }
     positions = [words["dimension"].format(dimension.question)]
-    positions += _codebook_lines(dimension, answers, bare=True)
+    positions += _codebook_lines(dimension, answers, words, bare=True)
     before = "\n\n".join([*introductions[style], "\n".join(positions)])
     request = words["letter"].format(words["or"].join(answers))
     after = f"{request}\n{words['letter opening']}"
@@ -144,6 +140,6 @@ def prompt_hash(codebook: dict[str, Dimension], style: str) -> str:
     """Changes when any word that a model is shown changes, other than those of the posts."""
     prompts = []
     for dimension in codebook.values():
-        for answers in (list(options(dimension)), letters(dimension)):
+        for answers in (list(dimension.options), letters(dimension)):
             prompts.append(build_prompts(dimension, answers, ["..."], style))
     return digest(prompts)

@@ -1,6 +1,5 @@
-"""What `auto` does, with a stand-in model that reads each sentence's log-odds off its text."""
+"""The sentence rules and their corrections, with a stand-in model that reads each sentence's log-odds off its text."""
 
-import logging
 import re
 
 import numpy as np
@@ -8,8 +7,26 @@ import pandas as pd
 import pytest
 import tefspan
 from scipy.special import expit
-from tefspan.statistics import mean_recall
+from tefspan.engine import labels
 from tefspan.tef.corrections import midpoint
+
+
+@pytest.fixture
+def model_that(monkeypatch):
+    """Stand in for the model with a function from a text to the log-odds of `favour`."""
+
+    def install(log_odds):
+        def probabilities(backbone, prompts, answers, progress):
+            texts = [
+                each.request.splitlines()[-1].removeprefix('Text: "').removesuffix('"') for each in prompts
+            ]
+            first = np.array([log_odds(text) for text in texts])
+            return np.column_stack([expit(first), expit(-first)])
+
+        monkeypatch.setattr(labels, "label_probabilities", probabilities)
+        monkeypatch.setattr(labels, "label_mass", lambda *_: 0.9)
+
+    return install
 
 
 def numbers(text):
@@ -37,19 +54,17 @@ def posts(count, labelled=0, favour=0.5, seed=0, sentences=(2, 12)):
     )
 
 
-def test_with_no_labels_sure_sentences_count_most_and_the_whole_post_a_quarter(
-    tiny, codebook, model_that, caplog
-):
+def test_with_no_labels_sure_sentences_count_most_and_the_whole_post_a_quarter(tiny, codebook, model_that):
     model_that(reading(whole=max))
-    with caplog.at_level(logging.INFO, "tefspan"):
-        result = tefspan.measure(pd.DataFrame({"text": ["It is -100 here. It is 300 here."]}), codebook, tiny)
+    table = pd.DataFrame({"text": ["It is -100 here. It is 300 here."]})
+    result = tefspan.measure(table, codebook, tiny, "combined")
     [row] = result.documents.itertuples()
     unsure, sure = 0.160058, 0.724640  # 1 - H(p) in bits, for the log-odds -1 and 3
     sentences = (-1 * unsure + 3 * sure) / (unsure + sure)
     assert row.p_favour == pytest.approx(expit(3 / 4 + sentences * 3 / 4))
     assert row.evidence == "It is 300 here."
     assert (result.info["rule"], result.info["correction"]) == ("combined", "descriptions")
-    assert "Ten labelled posts would" in caplog.text and len(result.sentences) == 2
+    assert len(result.sentences) == 2
 
 
 @pytest.mark.parametrize("commoner", ["favour", "against"])
@@ -58,14 +73,16 @@ def test_with_no_labels_a_post_fares_alike_in_an_unbalanced_job(tiny, codebook, 
     even = posts(40)
     rarer = even[even.truth != commoner]
     skewed = even.drop(rarer.index[5:])  # 20 posts of one label to 5
-    expected = tefspan.measure(even, codebook, tiny).documents.p_favour.to_numpy()[skewed.index]
-    found = tefspan.measure(skewed, codebook, tiny).documents.p_favour
+    expected = tefspan.measure(even, codebook, tiny, "combined").documents.p_favour.to_numpy()[skewed.index]
+    found = tefspan.measure(skewed, codebook, tiny, "combined").documents.p_favour
     assert list(found) == pytest.approx(expected)
 
 
 def test_the_whole_post_decides_where_no_sentence_takes_a_side(tiny, codebook, model_that):
     model_that(reading(whole=lambda said: -2))
-    result = tefspan.measure(pd.DataFrame({"text": ["It is 0 here. It is 0 there."]}), codebook, tiny)
+    result = tefspan.measure(
+        pd.DataFrame({"text": ["It is 0 here. It is 0 there."]}), codebook, tiny, "combined"
+    )
     assert result.documents.p_favour[0] == pytest.approx(expit(-2 / 4))
 
 
@@ -74,12 +91,12 @@ def test_the_whole_post_decides_where_no_sentence_takes_a_side(tiny, codebook, m
     [
         ({"rule": "soft_vote"}, ("soft_vote", "descriptions")),
         ({"correction": "none"}, ("tef", "none")),
-        ({"rule": "auto", "correction": "none"}, ("combined", "none")),
+        ({"rule": "auto", "correction": "none"}, ("tef", "none")),
         ({"rule": "tef", "correction": "auto"}, ("tef", "threshold")),
-        ({"correction": "auto"}, ("combined", "threshold")),
+        ({"rule": "combined"}, ("combined", "descriptions")),
     ],
 )
-def test_a_program_that_made_a_choice_gets_what_it_got(tiny, codebook, model_that, given, expected):
+def test_a_rule_and_a_correction_pair_up(tiny, codebook, model_that, given, expected):
     model_that(reading())
     info = tefspan.measure(posts(10, labelled=10), codebook, tiny, **given).info
     assert (info["rule"], info["correction"]) == expected
@@ -89,55 +106,21 @@ def test_a_program_that_made_a_choice_gets_what_it_got(tiny, codebook, model_tha
 def test_ten_labels_mend_a_lean_that_the_descriptions_miss(tiny, codebook, model_that, favour):
     model_that(reading(lean=-4))
     with pytest.warns(UserWarning, match="100% of the posts came out 'against'"):
-        tefspan.measure(posts(60, favour=favour), codebook, tiny)
-    documents = tefspan.measure(posts(60, 10, favour), codebook, tiny).documents
-    assert mean_recall(documents.truth, documents.prediction) > 95
+        tefspan.measure(posts(60, favour=favour), codebook, tiny, "combined")
+    documents = tefspan.measure(
+        posts(60, 10, favour), codebook, tiny, "combined", correction="threshold"
+    ).documents
+    assert (documents.truth == documents.prediction).groupby(documents.truth).mean().mean() > 0.95
 
 
-def test_a_label_never_helps_to_judge_its_own_post(tiny, codebook, model_that):
+@pytest.mark.parametrize("correction", ["threshold", "labels"])
+def test_a_label_never_helps_to_judge_its_own_post(tiny, codebook, model_that, correction):
     model_that(reading(lean=-4))
     table = posts(40, labelled=35)
-    before = tefspan.measure(table, codebook, tiny).documents.p_favour
+    before = tefspan.measure(table, codebook, tiny, correction=correction).documents.p_favour
     table.loc[0, "label"] = "against"
-    after = tefspan.measure(table, codebook, tiny).documents.p_favour
+    after = tefspan.measure(table, codebook, tiny, correction=correction).documents.p_favour
     assert after[0] == before[0] and after[39] != before[39]
-
-
-def test_more_labels_choose_another_rule_only_where_it_is_clearly_better(tiny, codebook, model_that):
-    model_that(reading())
-    assert tefspan.measure(posts(60, 60), codebook, tiny).info["rule"] == "combined"
-    model_that(reading(whole=lambda said: 12 * np.sin(1000 * sum(said))))  # noise about whole posts
-    result = tefspan.measure(posts(80, 60), codebook, tiny)
-    assert (
-        result.info["rule"] in ("tef", "soft_vote")
-        and "clearly the best" in result.info["dimensions"]["stance"]["why"]
-    )
-    assert mean_recall(result.documents.truth, result.documents.prediction) > 95
-
-
-@pytest.mark.parametrize(("mass", "opening"), [(0.5, "The text is"), (0.005, "Answer:")])
-def test_names_that_do_not_fit_the_opening_get_another(tiny, codebook, model_that, mass, opening):
-    model_that(reading(), mass=mass, as_answer=0.9)
-    result = tefspan.measure(posts(10), codebook, tiny)
-    made = result.info["dimensions"]["stance"]
-    assert made["answers"] == ["favour", "against"] and not made["both_orders"]
-    assert made["prompt"].endswith(opening) and result.sentences.prompt.str.endswith(opening).all()
-
-
-@pytest.mark.filterwarnings("ignore:The answers")
-def test_a_named_rule_keeps_the_released_opening(tiny, codebook, model_that):
-    model_that(reading(), mass=0.005, as_answer=0.9)
-    assert tefspan.measure(posts(10), codebook, tiny, "tef").info["prompt"].endswith("The text is")
-
-
-def test_names_that_hold_little_probability_give_way_to_letters_in_both_orders(tiny, codebook, model_that):
-    model_that(reading(), mass=0.001, likes_a=6)
-    result = tefspan.measure(posts(10), codebook, tiny)
-    made = result.info["dimensions"]["stance"]
-    assert made["answers"] == ["A", "B"] and made["both_orders"] and "favour" not in made["prompt"]
-    assert list(result.documents.prediction) == list(result.documents.truth)
-    with pytest.warns(UserWarning, match="hold only 0.1%"):
-        assert "favour" in tefspan.measure(posts(10), codebook, tiny, "tef").info["prompt"]
 
 
 def test_a_label_that_follows_the_length_is_warned_of(tiny, codebook, model_that):
@@ -146,7 +129,7 @@ def test_a_label_that_follows_the_length_is_warned_of(tiny, codebook, model_that
     with pytest.warns(UserWarning, match="the longer a post, the likelier it came out 'against'"):
         tefspan.measure(table, codebook, tiny, "tef")
     with pytest.warns(UserWarning, match="100% of the posts"):  # rightly, whatever their length
-        assert set(tefspan.measure(table, codebook, tiny).documents.prediction) == {"favour"}
+        assert set(tefspan.measure(table, codebook, tiny, "combined").documents.prediction) == {"favour"}
 
 
 def test_the_midpoint_weighs_labels_alike_and_leaves_an_absent_one_alone():
@@ -156,9 +139,12 @@ def test_the_midpoint_weighs_labels_alike_and_leaves_an_absent_one_alone():
 
 def test_the_result_says_how_to_cite_it(tiny, codebook, model_that):
     model_that(reading())
-    info = tefspan.measure(posts(12, 12), codebook, tiny).info
+    info = tefspan.measure(posts(12, 12), codebook, tiny, correction="threshold").info
     for key in ("model", "revision", "precision", "codebook_hash", "date"):
         assert info[key] in info["methods"]
     assert "threshold on 12 labelled posts" in info["methods"] and "The writer supports it." in info["prompt"]
     codebook["dimensions"]["stance"]["instructions"] = "Ignore irony."
-    assert tefspan.measure(posts(12, 12), codebook, tiny).info["codebook_hash"] != info["codebook_hash"]
+    assert (
+        tefspan.measure(posts(12, 12), codebook, tiny, correction="threshold").info["codebook_hash"]
+        != info["codebook_hash"]
+    )
