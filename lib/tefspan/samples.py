@@ -17,7 +17,7 @@ from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource
 from tefspan.files.writing import check_outputs, write_table
 from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
-from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_WITHIN, draw
+from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, draw
 from tefspan.posts.table import groups_of, read_texts
 from tefspan.ruspan.questions import scale_of
 
@@ -119,6 +119,8 @@ def _draw_posts(
         choices["label" if len(codebook) == 1 else f"label_{name}"] = [*each.labels, NOT_ADDRESSED]
     added = dict.fromkeys(choices or ["label"], "") | ({DRAWN_WITHIN: group} if group else {})
     design = {DRAWN_CHANCE: chances, DRAWN_FROM: is_drawable.sum()}
+    if posts[is_drawable].duplicated().any():
+        design[DRAWN_PLACE] = chances.index + 1
     return posts.loc[chances.index].assign(**added, **design).reset_index(drop=True), choices
 
 

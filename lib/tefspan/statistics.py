@@ -13,9 +13,12 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import beta, binomtest
 from sklearn.metrics import cohen_kappa_score
 
+from tefspan.errors import listed
+
 Metric = Callable[[Any, Any], float]
 FEWEST = 10  # rows that people have labelled or marked: with fewer, nothing is fitted or checked
 BINS = 10  # of confidence, for calibration
+MOST_PAIRED = 12  # coders: a larger crowd is compared only as a whole
 
 
 @dataclass(frozen=True)
@@ -198,8 +201,8 @@ def coder_agreement(labels: pd.DataFrame) -> pd.DataFrame:
     rows = []
     if labels.shape[1] > 2:
         shared = int((labels.count(axis=1) > 1).sum())
-        rows.append((", ".join(labels.columns), shared, np.nan, np.nan, alpha(labels)))
-    for first, second in combinations(labels.columns, 2):
+        rows.append((listed(labels.columns, MOST_PAIRED), shared, np.nan, np.nan, alpha(labels)))
+    for first, second in combinations(labels.columns if labels.shape[1] <= MOST_PAIRED else [], 2):
         both = labels[[first, second]].dropna()
         same = (both[first] == both[second]).mean()
         rows.append((f"{first}, {second}", len(both), same, kappa(both[first], both[second]), alpha(both)))

@@ -57,3 +57,114 @@ def test_every_wrong_label_is_reported_at_once(codebook):
         gold(codebook, POSTS.assign(label=["favor", "", "against", "x"]))
     with pytest.raises(tefspan.InputError, match="no column holds labels"):
         gold(codebook, POSTS.assign(label=""))
+
+
+def test_an_id_alone_attaches_no_label(codebook):
+    sheet = pd.DataFrame({"id": ["8", "10"], "text": ["No!", "Maybe."], "label": "against"})
+    with pytest.warns(UserWarning, match="row 0: no post has the same text"):
+        assert gold(codebook, sheet) == ["", "", "", "against"]
+    with pytest.raises(tefspan.InputError, match="none of its labelled texts"):
+        gold(codebook, sheet[:1])
+
+
+def test_a_label_for_one_topic_never_goes_to_the_same_text_under_another(codebook):
+    codebook["dimensions"]["stance"]["question"] = "Support {topic}?"
+    posts = pd.DataFrame({"text": ["No.", "No."], "topic": ["tax", "war"]})
+    sheet = pd.DataFrame({"text": "No.", "topic": ["war", "rent"], "label": ["against", "favour"]})
+    with pytest.warns(UserWarning, match="row 1: no post"):
+        assert gold(codebook, sheet, posts) == ["", "against"]
+
+
+@pytest.mark.parametrize("who", [{}, {"Coder": list("abc")}, {"rater": [1, 2, 3]}])
+def test_a_posts_further_rows_are_further_coders_and_leave_its_twin_alone(codebook, who):
+    sheet = pd.DataFrame({"id": "9", "text": "No.", "label": ["favour", "against", "against"], **who})
+    assert gold(codebook, sheet) == ["", "", "against", ""]
+    assert len(read_posts(POSTS, codebook, sheet).coders["stance"].labels) == 3
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"bo": ["fav", "ag", "ag", ""]},
+        {"bo": ["F", "A", "A", "F"]},
+        {"bo": "favor"},
+        {"label_bo": [1, 0, 0, 1]},
+    ],
+)
+def test_a_coder_who_spells_the_labels_her_own_way_is_never_passed_over(codebook, column):
+    with pytest.raises(tefspan.InputError, match="row 0: unknown label"):
+        gold(codebook, POSTS.assign(label="favour", **column))
+
+
+def test_a_label_column_with_another_use_is_named_and_left_alone(codebook):
+    with pytest.warns(UserWarning, match="'label' holds no label of the codebook, but spam"):
+        assert gold(codebook, None, POSTS.assign(label="spam", label_bo="against")) == ["against"] * 4
+    with pytest.raises(tefspan.InputError, match="unknown label 'spam'"):
+        gold(codebook, None, POSTS.assign(label_stance="spam"))
+
+
+def test_a_column_that_names_no_dimension_is_not_dropped_in_silence(codebook):
+    codebook["dimensions"]["tone"] = codebook["dimensions"]["stance"]
+    with pytest.raises(tefspan.InputError, match="'label_stnce' names none of stance, tone"):
+        gold(codebook, POSTS.assign(label_tone="favour", label_stnce="favour"))
+
+
+def test_a_label_called_none_is_a_label(codebook):
+    codebook["dimensions"]["stance"]["labels"]["none"] = "It takes no side."
+    assert gold(codebook, POSTS.assign(label=["None", "NA", ".", "none"])) == ["none", "", "", "none"]
+    assert gold(codebook, None, POSTS.assign(label="none")) == ["none"] * 4
+
+
+def test_a_copy_of_the_posts_table_is_a_sheet_with_the_same_headers(codebook, tmp_path):
+    posts = POSTS.rename(columns={"text": "Body", "id": "Key"})
+    posts.assign(mine=["", "", "against", ""]).to_csv(tmp_path / "posts.csv", index=False)
+    for source in (posts, tmp_path / "posts.csv"):
+        read = read_posts(source, codebook, tmp_path / "posts.csv", columns={"text": "Body", "id": "Key"})
+        assert [pair.gold for pair in read.pairs] == ["", "", "against", ""]
+
+
+def test_several_labels_are_read_however_they_are_listed(codebook):
+    codebook["dimensions"]["stance"]["multiple"] = True
+    for both in [
+        "against; Favour",
+        "favour,against",
+        "favour | against",
+        '{"choices": ["against", "favour"]}',
+    ]:
+        sheet = POSTS.assign(label=[both, "favour;", "none", ""])
+        assert gold(codebook, sheet) == ["favour; against", "favour", "not_addressed", ""]
+    codebook["dimensions"]["stance"]["multiple"] = False
+    with pytest.raises(tefspan.InputError, match="row 0: a post has one label, unless"):
+        gold(codebook, sheet)
+
+
+def test_each_of_several_labels_has_its_own_majority(codebook):
+    codebook["dimensions"]["stance"]["multiple"] = True
+    sheet = POSTS.assign(
+        label_a=["favour", "favour", "favour", ""],
+        label_b=["favour; against", "against", "against", ""],
+        label_c=["against", "", "none", ""],
+    )
+    assert gold(codebook, sheet) == ["favour; against", "favour", "not_addressed", ""]
+
+
+def test_a_sheet_that_lost_its_emoji_still_finds_its_posts_by_their_ids(codebook):
+    posts = pd.DataFrame({"id": [1, 2, 3], "text": ["Très bien 🙂", "Not for me 🙁", "应当开放"]})
+    sheet = posts.assign(
+        text=["TrÃ¨s bien ??", "Not for me ?", "????"], label=["favour", "against", "favour"]
+    )
+    with pytest.warns(UserWarning, match="row 2: no post"):
+        assert gold(codebook, sheet, posts) == ["favour", "against", ""]
+
+
+def test_without_ids_a_drawn_post_is_told_from_its_twins(codebook):
+    posts = pd.DataFrame({"text": ["No."] * 40})
+    sheet = tefspan.sample(posts, 5).assign(label="against")
+    labelled = [place + 1 for place, label in enumerate(gold(codebook, sheet, posts)) if label]
+    assert labelled == sorted(sheet.drawn_place) != [1, 2, 3, 4, 5]
+
+
+def test_empty_cells_among_several_labels_are_not_taken_for_none_in_silence(codebook):
+    codebook["dimensions"]["stance"]["multiple"] = True
+    with pytest.warns(UserWarning, match="write `not_addressed`"):
+        gold(codebook, tefspan.sample(POSTS, 4).assign(label=["favour", "", "", "against"]))

@@ -5,9 +5,10 @@ import logging
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -26,55 +27,57 @@ from tefspan.files.table import (
     unguarded,
 )
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_WITHIN, Draw
+from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, Draw
 from tefspan.tef.dimension import Dimension
 
 BETWEEN = "; "  # stands between the labels of a post that has several
 
 _LABEL_HEADER = re.compile(r"label([_.].+|\d+)?")
-_WHO = ("annotator", "annotator_id", "coder", "coder_id", "rater", "rater_id", "worker_id", "user")
+_WHO = ("annotator", "annotator_id", "coder", "coder_id", "rater", "rater_id", "worker_id")
+_SPOILT = re.compile(r"[^!->@-~]")  # what is not ASCII, the ? that replaces it, and spaces
+_LOOKED_AT = 200  # cells of a column, to tell whether it holds labels
 _NO_CODERS = ("id", "text", "dimension", "prediction", "evidence", DRAWN_WITHIN, *_WHO)
 
 
 @dataclass(frozen=True)
 class Coders:
-    """By dimension. `labels` has a row for each post and a column for each coder, with NaN for no label."""
+    """What people said on one dimension: each coder's labels by the post's position, and each sheet's draw."""
 
-    labels: dict[str, pd.DataFrame]
-    draws: dict[str, list[Draw]]
+    labels: dict[str, dict[int, str]] = field(default_factory=dict)
+    draws: list[Draw] = field(default_factory=list)
 
-
-def majority(labels: pd.DataFrame, dimension: Dimension) -> list[str]:
-    """Each post's label by most of its coders, the first coder's in a tie, or an empty one."""
-    found = [""] * len(labels)
-    for post, row in labels.dropna(how="all").iterrows():
-        given = list(row.dropna())
+    def majority(self, post: int, dimension: Dimension) -> str:
+        """The label that most of a post's coders gave, the first coder's in a tie, or an empty one."""
+        given = [labels[post] for labels in self.labels.values() if post in labels]
+        if not given:
+            return ""
         if not dimension.multiple:
-            found[post] = Counter(given).most_common(1)[0][0]
-            continue
+            return max(given, key=given.count)
         sets = [each.split(BETWEEN) for each in given]
-        votes = Counter(label for each in [*sets, *sets, sets[0]] for label in each)  # the first breaks a tie
-        found[post] = _joined([label for label in votes if votes[label] > len(sets)], dimension)
-    return found
+        votes = Counter(label for each in sets for label in each)
+        return _joined(
+            [label for label in votes if 2 * votes[label] + (label in sets[0]) > len(sets)], dimension
+        )
 
 
-def read_coders(posts: Table, codebook: Mapping[str, Dimension], sources: Sequence[TableSource]) -> Coders:
-    coders = Coders(
-        {name: pd.DataFrame(index=range(len(posts))) for name in codebook}, {name: [] for name in codebook}
-    )
+def read_coders(
+    posts: Table, codebook: Mapping[str, Dimension], sources: Sequence[TableSource]
+) -> dict[str, Coders]:
+    """For each dimension."""
+    coders = {name: Coders() for name in codebook}
     mistakes = Mistakes()
     sheets = [source for source in sources if not _is_file_of(posts, source)]
     with mistakes.collect():
-        columns = _own_columns(posts, codebook)
-        if len(sheets) < len(sources):
-            columns = _sheet_columns(posts, codebook, skipped=[])
-        _add(coders, posts, columns, {("", ""): dict(enumerate(range(len(posts))))}, codebook)
+        is_a_sheet = len(sheets) < len(sources)
+        columns = _sheet_columns(posts, codebook, skipped=[]) if is_a_sheet else _own_columns(posts, codebook)
+        if columns:
+            _add(coders, posts, columns, [("", {row: row for row in range(len(posts))})], codebook)
     for source in sheets:
         with mistakes.collect():
             sheet = _read_sheet(source, posts)
             columns = _sheet_columns(sheet, codebook, skipped=posts.headers)
-            matches = _matches(sheet, posts, codebook)
-            _add(coders, sheet, columns, matches, codebook, Path(sheet.name).stem * (len(sheets) > 1))
+            prefix = Path(sheet.name).stem if len(sheets) > 1 else ""
+            _add(coders, sheet, columns, _matches(sheet, posts, codebook), codebook, prefix)
     mistakes.check()
     return coders
 
@@ -150,14 +153,17 @@ def _dimension_in(header: str, codebook: Mapping[str, Dimension]) -> str:
 
 
 def _filled(cells: pd.Series) -> list[str]:
-    return [cell for cell in cells if not means_nothing(cell) and cell.strip() != "[]"]
+    """The first few cells that say something. `None` may be a label."""
+    filled = (cell for cell in cells if not means_nothing(cell) or cell.casefold() == "none")
+    return list(islice((cell for cell in filled if cell.strip() != "[]"), _LOOKED_AT))
 
 
 def _is_like_a_label(cell: str, dimension: Dimension) -> bool:
     """Also if it is cut short or misspelt, so that such a column is refused and not passed over."""
     known = _spellings(dimension)
     for word in map(str.casefold, _items(cell, dimension)):
-        if any(label.startswith(word) for label in known) or get_close_matches(word[:80], known, cutoff=0.75):
+        is_cut_short = any(label.casefold().startswith(word) for label in dimension.labels)
+        if is_cut_short or get_close_matches(word[:80], known, cutoff=0.75):
             return True
     return False
 
@@ -207,108 +213,124 @@ def _joined(labels: Sequence[str], dimension: Dimension) -> str:
 
 # Which post a row is about
 
-Matches = dict[tuple[str, str], dict[int, int]]  # for a coder's name and round, the post of each row
+Matches = list[
+    tuple[str, dict[int, int]]
+]  # for each coder: her name if the sheet gives it, and each row's post
 
 
 def _matches(sheet: Table, posts: Table, codebook: Mapping[str, Dimension]) -> Matches:
     """A sheet may have a row for each coder. Where it does not say whose, a post's second row is a second coder's."""
     placeholders = {name for dimension in codebook.values() for name in dimension.placeholders}
     shown = sorted(name for name in placeholders if sheet.position(name) is not None)
-    sheet_keys = _keys(sheet, shown, list(sheet.required("text")))
-    post_keys = _keys(posts, shown, [plain_text(text) for text in posts.required("text")])
-    who = [name for name in _WHO if sheet.position(name) is not None and posts.position(name) is None]
-    names = pd.Series(sheet.groups(who[0]) if who else [""] * len(sheet))
-    matches: Matches = {}
+    by_place = sheet.position(DRAWN_PLACE) is not None
+    post_names = [str(place + 1) for place in range(len(posts))] if by_place else posts.optional("id")
+    post_keys = _keys(posts, post_names, map(plain_text, posts.required("text")), shown)
+    sheet_keys = _keys(
+        sheet, sheet.optional(DRAWN_PLACE if by_place else "id"), sheet.required("text"), shown
+    )
+    # A row that has a post's id and text is about that post alone, and never about its twin.
+    exact = {key for keys in post_keys for key in keys[:2] if key}
+    sheet_keys = [[*keys[:2], None, None, None] if keys[0] in exact else keys for keys in sheet_keys]
+
+    who = next(
+        (name for name in _WHO if sheet.position(name) is not None and posts.position(name) is None), ""
+    )
+    names = pd.Series([f"{who} {name}" for name in sheet.groups(who)] if who else [""] * len(sheet))
+    matches = []
     for name, own in names.groupby(names, sort=False):
         rows = list(own.index)
-        # A row whose id and text are a post's is about that post alone, and never about its twin.
-        exact = {key for keys in post_keys for key in keys[:2]}
-        keys = {row: _strictest(sheet_keys[row], exact) for row in rows}
-        rounds = ""
-        while found := match_rows([keys[row] for row in rows], post_keys):
-            matches[f"{who[0]} {name}" if who else "", rounds] = {rows[i]: post for i, post in found.items()}
+        while rows and (found := match_rows([sheet_keys[row] for row in rows], post_keys)):
+            matches.append((name, {rows[i]: post for i, post in found.items()}))
             rows = [row for i, row in enumerate(rows) if i not in found]
-            rounds += "'"
     return matches
 
 
-def _keys(table: Table, placeholders: Sequence[str], read_texts: Sequence[str]) -> list[Keys]:
-    """A spreadsheet can spoil an id, and a tool can give its own. So an id only tells equal texts apart."""
+def _keys(
+    table: Table, ids: Iterable[str], as_read: Iterable[str], placeholders: Sequence[str]
+) -> list[Keys]:
+    """A spreadsheet can spoil an id, and a tool can give its own. So an id counts only together with the text."""
     keys: list[Keys] = []
-    columns = [table.optional(name) for name in ["id", "text", *placeholders]]
-    for cells in zip(read_texts, *columns, strict=True):
-        read, name, written, *values = (" ".join(unguarded(cell).split()) for cell in cells)
+    for cells in zip(ids, as_read, *map(table.required, ["text", *placeholders]), strict=True):
+        name, read, written, *values = (" ".join(unguarded(cell).split()) for cell in cells)
         by_text = [(written, *values), (read, *values)]
-        keys.append([*((name, *key) if name else None for key in by_text), *by_text])
+        by_both = [(name, *key) if name else None for key in by_text]
+        # A sheet that was saved in a narrow encoding has lost its emoji and some letters.
+        kept = _SPOILT.sub("", read)
+        is_enough = name and 2 * len(kept) > len(read)
+        keys.append([*by_both, *by_text, (name, kept, *values) if is_enough else None])
     return keys
-
-
-def _strictest(keys: Keys, exact: set[object]) -> Keys:
-    return [*keys[:2], None, None] if keys[0] and keys[0] in exact else keys
 
 
 # Gathering
 
 
 def _add(
-    coders: Coders,
+    coders: Mapping[str, Coders],
     sheet: Table,
     columns: Mapping[int, str],
     matches: Matches,
     codebook: Mapping[str, Dimension],
     prefix: str = "",
 ) -> None:
-    post_of = {row: post for found in matches.values() for row, post in found.items()}
-    labelled: dict[str, set[int]] = {name: set() for name in columns.values()}
-    lost = set()
-    for position, given in _read_columns(sheet, columns, codebook):
-        labels = coders.labels[columns[position]]
-        lost |= given.keys() - post_of.keys()
-        for (who, _), found in matches.items():
-            own = pd.Series({found[row]: given[row] for row in given.keys() & found.keys()}, dtype=object)
-            header = "" if who and len(columns) == len(labelled) else sheet.headers[position]
+    given = _read_columns(sheet, columns, codebook)
+    post_of = {row: post for _, found in matches for row, post in found.items()}
+    labelled_rows = set().union(*given.values())
+    _check_lost(sheet, labelled_rows - post_of.keys(), are_all=labelled_rows.isdisjoint(post_of))
+    for name in dict.fromkeys(columns.values()):
+        positions = [position for position in columns if columns[position] == name]
+        labelled: set[int] = set()
+        for position, (who, found) in product(positions, matches):
+            header = "" if who and len(positions) == 1 else sheet.headers[position]
             coder = " ".join(filter(None, [prefix, who, header]))
-            while coder in labels:
+            while coder in coders[name].labels:
                 coder += "'"
-            if len(own):
-                labels[coder] = own
-            labelled[columns[position]] |= set(own.index)
-    count = len(set().union(*labelled.values()))
-    if lost:
-        _say_lost(sheet, sorted(lost), are_all=not count)
-    for name, posts in labelled.items():
-        if posts:
-            coders.draws[name].append(_draw_of(sheet, post_of, posts))
-    if count:
-        headers = listed(sheet.headers[position] for position in columns)
-        logging.getLogger("tefspan").info(
-            f"Read labels for {counted(count, 'post')} from {sheet.name}: {headers}."
-        )
+            if own := {post: given[position][row] for row, post in found.items() if row in given[position]}:
+                coders[name].labels[coder] = own
+                labelled |= own.keys()
+        if labelled:
+            coders[name].draws.append(_draw_of(sheet, post_of, labelled))
+    count = counted(len({post_of[row] for row in labelled_rows & post_of.keys()}), "post")
+    headers = listed(sheet.headers[position] for position in columns)
+    logging.getLogger("tefspan").info(f"Read labels for {count} from {sheet.name}: {headers}.")
 
 
 def _read_columns(
     sheet: Table, columns: Mapping[int, str], codebook: Mapping[str, Dimension]
-) -> Iterator[tuple[int, dict[int, str]]]:
-    """Each column's position, and its labels by the position of their row."""
+) -> dict[int, dict[int, str]]:
+    """For each column's position, its labels by the position of their row."""
+    given: dict[int, dict[int, str]] = {position: {} for position in columns}
     mistakes = Mistakes()
     for position, name in columns.items():
-        given = {}
         for place, (row, cell) in enumerate(sheet.at(position).items()):
-            if cell:
-                with mistakes.collect():
-                    given[place] = _label(cell, codebook[name], sheet.where(row))
-        yield position, {place: label for place, label in given.items() if label}
+            with mistakes.collect():
+                if cell and (label := _label(cell, codebook[name], sheet.where(row))):
+                    given[position][place] = label
+        if codebook[name].multiple:
+            _check_gaps(sheet, position, given[position])
     mistakes.check()
+    return given
 
 
-def _say_lost(sheet: Table, lost: Sequence[int], are_all: bool) -> None:
-    if are_all:
+def _check_gaps(sheet: Table, position: int, given: Mapping[int, str]) -> None:
+    """A coder who leaves a cell empty where no label applies would make every share too high."""
+    is_drawn = sheet.position(DRAWN_CHANCE) is not None
+    if is_drawn and max(given, default=0) > len(given) and NOT_ADDRESSED not in given.values():
+        warnings.warn(
+            f"{sheet.name}: an empty cell of {sheet.headers[position]!r} counts as a post that nobody has read. "
+            f"Where none of the labels applies, write `{NOT_ADDRESSED}`, or the shares come out too high.",
+            stacklevel=2,
+        )
+
+
+def _check_lost(sheet: Table, lost: set[int], are_all: bool) -> None:
+    if lost and are_all:
         raise InputError(f"{sheet.name}: none of its labelled texts is in the table of posts.")
-    rows = listed(sheet.rows[place] for place in lost)
-    warnings.warn(
-        f"{sheet.name}, row {rows}: no post has the same text. Labelled rows left out for that reason: {len(lost):,}.",
-        stacklevel=2,
-    )
+    if lost:
+        rows = listed(sheet.rows[place] for place in sorted(lost))
+        warnings.warn(
+            f"{sheet.name}, row {rows}: no post has the same text. Labelled rows that are left out: {len(lost):,}.",
+            stacklevel=2,
+        )
 
 
 def _draw_of(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> Draw:

@@ -145,7 +145,7 @@ def _validate(posts: Posts, verdicts: pd.DataFrame) -> dict[str, Validation]:
         checked = judged[judged.gold != ""]
         if checked.empty:
             continue
-        found = validations[name] = validate(checked, posts.coders.labels[name], posts.codebook[name])
+        found = validations[name] = validate(checked, posts.coders[name].labels, posts.codebook[name])
         if found.is_useless:
             warnings.warn(
                 f"On the labelled posts, {name!r} does {USELESS}: the model is right on "
@@ -158,7 +158,10 @@ def _validate(posts: Posts, verdicts: pd.DataFrame) -> dict[str, Validation]:
 
 def _check_spread(posts: Posts, name: str, predictions: pd.Series, checked: pd.Index) -> None:
     """Labels that came with no word on their draw may be the first rows, or posts that were picked out."""
-    if any(each.within or each.stands_for.notna().any() for each in posts.coders.draws[name]):
+    for each in posts.coders[name].draws:
+        if each.is_stated:
+            checked = checked.difference(each.stands_for.index)
+    if checked.empty:
         return
     kinds = {"the model's labels": predictions} | {
         repr(key): each for key, each in posts.cuts.periods.items()

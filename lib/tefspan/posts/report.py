@@ -164,7 +164,7 @@ def _how_checked(validation: Validation | None, posts: Posts, name: str) -> str:
         sentences.append(
             f"Alpha among the coders was {validation.among_people:.2f}, and their majority counted."
         )
-    withins = sorted({each.within for each in posts.coders.draws[name]} - {""})
+    withins = sorted({each.within for each in posts.coders[name].draws} - {""})
     weighted = f", each weighted by the inverse of its chance in a draw within {' and '.join(withins)}"
     clustered = f", with 95% intervals clustered by {posts.cuts.cluster}"
     sentences.append(

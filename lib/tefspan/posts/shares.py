@@ -17,6 +17,9 @@ Array = NDArray[np.float64]
 DRAWN_WITHIN = "drawn_within"  # the column whose groups each gave their part
 DRAWN_CHANCE = "drawn_chance"  # the row's chance of being drawn
 DRAWN_FROM = "drawn_from"  # how many posts there were to draw from
+DRAWN_PLACE = (
+    "drawn_place"  # the post's place in its table, where nothing else tells it from one with its text
+)
 
 _NEARLY_ALL = 0.95  # of a table's posts: a draw from so many stands for the table
 
@@ -64,9 +67,13 @@ class Draw:
     within: str = ""
     drawn_from: float = np.nan
 
+    @property
+    def is_stated(self) -> bool:
+        return bool(self.within or self.stands_for.notna().any())
+
     def within_any_of(self, groups: Mapping[str, pd.Series]) -> "Draw":
         """A sheet that does not say how it was drawn is a plain draw, unless its groups rule that out."""
-        if self.within or self.stands_for.notna().any():
+        if self.is_stated:
             return self
         for name, each in groups.items():
             if is_lopsided(each, self.stands_for.index):
@@ -112,7 +119,16 @@ def weigh(draws: Sequence[Draw], groups: Mapping[str, pd.Series]) -> pd.DataFram
         found.assign(weight=found.weight * rates / all_rates, stratum=f"{number} " + found.stratum)
         for number, (found, rates) in enumerate(designs)
     ]
-    return pd.concat(shared).groupby(level=0).agg({"weight": "sum", "stratum": "first"})
+    weighed = pd.concat(shared).groupby(level=0).agg({"weight": "sum", "stratum": "first"})
+    worth = weighed.weight.sum() ** 2 / (weighed.weight**2).sum()
+    if worth < len(weighed) / 4:
+        warnings.warn(
+            f"{listed(each.name for each in draws)}: a few of the labelled posts stand for most of the table, so "
+            f"for the overall shares all {len(weighed):,} are worth only {worth:.0f}. "
+            "Label a plain draw as well, from `tefspan sample` without --group.",
+            stacklevel=2,
+        )
+    return weighed
 
 
 def _joined(parts: Sequence[Draw]) -> pd.DataFrame:
@@ -234,24 +250,43 @@ def _estimate(model: Array, labelled: Labelled, clusters: NDArray[np.intp] | Non
     variance = np.maximum((terms**2).sum(axis=0) - saved, 0) + unseen
     margin = _margin(variance, weights)
     if clusters is not None:
-        cluster = pd.factorize(clusters)[0]
-        sums = pd.DataFrame(terms).groupby(cluster).sum().to_numpy()
-        parts = np.bincount(cluster) / len(cluster)
-        between = (sums**2 / np.maximum(1 - parts, 1e-9)[:, None]).sum(axis=0)
-        wider = _margin(np.maximum(between - saved, 0) + unseen, parts)
-        margin = np.maximum(margin, wider)
-    return np.column_stack([shares, shares - margin, shares + margin]).clip(0, 1)
+        between, parts = _jackknife(terms, clusters)
+        margin = np.maximum(margin, _margin(np.maximum(between - saved, 0) + unseen, parts))
+    return _wilson(shares.clip(0, 1), margin, least=0.5 * (weights**2).sum() / counted)
+
+
+def _jackknife(terms: Array, clusters: NDArray[np.intp]) -> tuple[Array, Array]:
+    """The variance from leaving out one cluster at a time, and each cluster's part of the posts."""
+    cluster = pd.factorize(clusters)[0]
+    parts = np.bincount(cluster) / len(cluster)
+    shifts = _sums(terms, cluster, len(parts)) / np.maximum(1 - parts, 1e-9)[:, None]
+    return (1 - 1 / len(parts)) * (shifts**2).sum(axis=0), parts
+
+
+def _sums(values: Array, keys: NDArray[np.intp], count: int) -> Array:
+    """(rows, labels) -> (keys, labels)."""
+    return np.column_stack([np.bincount(keys, column, count) for column in values.T])
+
+
+def _wilson(shares: Array, margins: Array, least: float) -> Array:
+    """The interval of a plain draw that would have these margins. Near 0 and 1 it leans towards the middle."""
+    inner = shares.clip(min(least, 0.5), max(1 - least, 0.5))
+    pull = margins**2 / (inner * (1 - inner))  # z squared, over the size of that draw
+    middle = (shares + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
+    return np.column_stack([shares, middle - half, middle + half]).clip(0, 1)
 
 
 def _saved_by_strata(residuals: Array, labelled: Labelled) -> Array:
     """The variance that is avoided because each stratum gave a fixed number of posts."""
-    by_stratum = np.eye(len(labelled.stratum_counts))[labelled.strata].T
-    undrawn = 1 - by_stratum.sum(axis=1) / np.maximum(by_stratum @ labelled.weights, 1)
-    products = (by_stratum @ residuals) ** 2 - by_stratum @ residuals**2
+    count = len(labelled.stratum_counts)
+    stood_for = np.bincount(labelled.strata, labelled.weights, count)
+    undrawn = 1 - np.bincount(labelled.strata, minlength=count) / np.maximum(stood_for, 1)
+    products = _sums(residuals, labelled.strata, count) ** 2 - _sums(residuals**2, labelled.strata, count)
     return (undrawn / np.maximum(labelled.stratum_counts - 1, 1)) @ products
 
 
 def _margin(variance: Array, parts: Array) -> Array:
     """Under Student's t. Units with unequal parts in the estimate count as fewer (Kish)."""
-    freedom = max(1 / (parts**2).sum() - 1, 1e-3)
+    freedom = max(1 / (parts**2).sum() - 1, 0.5)
     return stdtrit(freedom, 0.975) * np.sqrt(variance)

@@ -13,7 +13,7 @@ from tefspan.files.dates import periods
 from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource, as_list, header_key, plain_text
 from tefspan.posts.codebook import CodebookSource, read_codebook
-from tefspan.posts.coders import Coders, majority, read_coders
+from tefspan.posts.coders import Coders, read_coders
 from tefspan.posts.shares import DRAWN_WITHIN, Draw, weigh
 from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension, language_of
@@ -52,14 +52,14 @@ class Cuts:
 class Posts:
     """`texts` are what the model reads. Where there is nothing to judge a text is empty, and its flag says why.
 
-    `pairs` has every post on every dimension, in output order. `weights` are by dimension, from `weigh`.
+    `pairs` has every post on every dimension, in output order. `coders` and `weights` are by dimension, from `weigh`.
     """
 
     table: Table
     texts: list[str]
     flags: list[str]
     codebook: dict[str, Dimension]
-    coders: Coders
+    coders: dict[str, Coders]
     weights: dict[str, pd.DataFrame]
     cuts: Cuts
     pairs: list[Pair]
@@ -111,11 +111,8 @@ def read_posts(
 
     texts, flags = read_texts(table)
     readable = np.flatnonzero([text != "" for text in texts])
-    coders = Coders(
-        {name: given.iloc[: len(table)] for name, given in coders.labels.items()},
-        {name: _among(draws, readable, cuts) for name, draws in coders.draws.items()},
-    )
-    weights = {name: _weights(draws, table, readable) for name, draws in coders.draws.items()}
+    coders = {name: replace(each, draws=_among(each.draws, readable, cuts)) for name, each in coders.items()}
+    weights = {name: _weights(each.draws, table, readable) for name, each in coders.items()}
     # The paper's codebook is the only one that comes in two languages.
     chinese = read_codebook("mind", "zh") if isinstance(codebook, str) and codebook == "mind" else dimensions
     pairs = _pairs(table, texts, {"en": dimensions, "zh": chinese}, coders)
@@ -177,6 +174,7 @@ def _check_names(table: Table, codebook: Mapping[str, Dimension], codebook_name:
 
 
 def _among(draws: Sequence[Draw], readable: NDArray[np.intp], cuts: Cuts) -> list[Draw]:
+    """Without the posts that have nothing to judge, or lie beyond the limit."""
     groups = {name: each[readable] for name, each in cuts.groups.items()}
     kept = [replace(each, stands_for=each.stands_for[each.stands_for.index.isin(readable)]) for each in draws]
     return [each.within_any_of(groups) for each in kept if len(each.stands_for)]
@@ -193,11 +191,13 @@ def _weights(draws: Sequence[Draw], table: Table, readable: NDArray[np.intp]) ->
 
 
 def _pairs(
-    table: Table, texts: list[str], codebooks: Mapping[str, dict[str, Dimension]], coders: Coders
+    table: Table,
+    texts: list[str],
+    codebooks: Mapping[str, dict[str, Dimension]],
+    coders: Mapping[str, Coders],
 ) -> list[Pair]:
     names = {name for dimension in codebooks["en"].values() for name in dimension.placeholders}
     cells = {name: list(map(tidy, table.required(name))) for name in names}
-    gold = {name: majority(coders.labels[name], dimension) for name, dimension in codebooks["en"].items()}
     mistakes = Mistakes()
     filled: dict[tuple[str, ...], Dimension] = {}  # so that posts which are asked alike share one
     pairs = []
@@ -211,6 +211,6 @@ def _pairs(
             key = (language, name, *values.values())
             if key not in filled:
                 filled[key] = dimension.filled(values)
-            pairs.append(Pair(post, name, filled[key], gold[name][post]))
+            pairs.append(Pair(post, name, filled[key], coders[name].majority(post, dimension)))
     mistakes.check()
     return pairs

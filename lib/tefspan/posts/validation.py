@@ -1,6 +1,6 @@
 """How well the model agrees with people, and people with each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from tefspan.files.reading import read_table
 from tefspan.files.table import TableSource, means_nothing
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.coders import BETWEEN
-from tefspan.statistics import FEWEST, Estimate, coder_agreement, exact_accuracy
+from tefspan.statistics import FEWEST, MOST_PAIRED, Estimate, coder_agreement, exact_accuracy
 from tefspan.tef.dimension import Dimension
 
 
@@ -45,8 +45,8 @@ def indicators(verdicts: pd.Series, labels: Sequence[str]) -> NDArray[np.float64
     return np.array(rows, dtype=float).reshape(len(kinds), len(labels))[kind]
 
 
-def validate(checked: pd.DataFrame, people: pd.DataFrame, dimension: Dimension) -> Validation:
-    """`checked` has the `gold` and `prediction` of the posts that have both, and `people` a column for each coder."""
+def validate(checked: pd.DataFrame, coders: Mapping[str, dict[int, str]], dimension: Dimension) -> Validation:
+    """`checked` has the `gold` and `prediction` of the posts that have both, and `coders` each one's labels."""
     labels = list(dimension.labels)
     if NOT_ADDRESSED in {*checked.gold, *checked.prediction} and not dimension.multiple:
         labels.append(NOT_ADDRESSED)
@@ -54,7 +54,8 @@ def validate(checked: pd.DataFrame, people: pd.DataFrame, dimension: Dimension) 
     predicted = indicators(checked.prediction, labels).astype(int)
     precision, recall, f1, n = precision_recall_fscore_support(gold, predicted, zero_division=np.nan)
     confusion = pd.DataFrame(gold.T @ predicted, labels, labels).add_prefix("model_")
-    agreements = _agreements(checked, people.rename(columns={"model": "input_model"}), dimension)
+    people = pd.DataFrame(coders, checked.index, dtype=object).rename(columns={"model": "input_model"})
+    agreements = _agreements(checked, people, dimension)
     tables = {
         "labels": pd.DataFrame({"label": labels, "precision": precision, "recall": recall, "f1": f1, "n": n}),
         "confusion": confusion.rename_axis("people").reset_index(),
@@ -72,7 +73,7 @@ def validate(checked: pd.DataFrame, people: pd.DataFrame, dimension: Dimension) 
 
 def _agreements(checked: pd.DataFrame, people: pd.DataFrame, dimension: Dimension) -> list[pd.DataFrame]:
     """Where a post may have several labels, there is a table for each label's presence."""
-    everyone = people.dropna(how="all").assign(model=checked.prediction)
+    everyone = people.assign(model=checked.prediction)
     if people.shape[1] > 1:
         everyone["people's majority"] = checked.gold
     if not dimension.multiple:
@@ -87,7 +88,10 @@ def _agreements(checked: pd.DataFrame, people: pd.DataFrame, dimension: Dimensio
 def _agreement(everyone: pd.DataFrame, people: list[str]) -> pd.DataFrame:
     """Among people, then between the model and each of them, then between it and their majority."""
     among = [coder_agreement(everyone[people])] if len(people) > 1 else []
-    against = [coder_agreement(everyone[["model", coder]]) for coder in everyone.columns.drop("model")]
+    others = everyone.columns.drop("model")
+    if len(people) > MOST_PAIRED:
+        others = others[-1:]
+    against = [coder_agreement(everyone[["model", coder]]) for coder in others]
     return pd.concat([*among, *against], ignore_index=True)
 
 
