@@ -20,7 +20,7 @@ def show_cards(claims: Iterable[Claim], folded: bool = False) -> None:
 
 def card(claim: Claim, folded: bool = False) -> str:
     """Markdown, with HTML that both the site and JupyterLab render."""
-    parts = [f"**{claim.key}. [{claim.words}](../{claim.chapter}.ipynb).** {claim.sentence}"]
+    parts = [f"**{claim.key}. “[{claim.words}](../{claim.chapter}.ipynb).”** {claim.sentence}"]
     if claim.counts != claim.written_from:
         parts.append("*The rows have changed since that sentence was written, so go by the rows.*")
     if claim.rows:
@@ -66,7 +66,8 @@ def _table(comparison: Comparison, claim: Claim) -> str:
     lines = [f"<p>{_caption(comparison)}</p>", '<table class="rows">']
     for row in rows:
         ours = f'<b class="{row.result.split()[-1]}">{row.result}</b> {row.lead or ""}{_bar(row, scale)}'
-        run = ", ".join(filter(None, [records.run_name(row.parameters), row.test]))
+        test = row.test.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+        run = ", ".join(filter(None, [records.run_name(row.parameters), test]))
         details = "; ".join(filter(None, [row.sides, *row.notes]))
         paper = f"Paper: {row.paper}" if row.paper else ""
         lines.append(

@@ -96,7 +96,7 @@ def read_claims(root: Path) -> dict[str, Claim]:
 
 
 def with_rows(*keys: str) -> dict[str, Claim]:
-    """The named claims, or all of them, each with its rows: the largest model first."""
+    """The named claims, or all of them, each with its rows: the largest model first, and missing runs last."""
     claims = read_claims(records.book_root())
     evidence = _Evidence()
     found = {}
@@ -104,7 +104,7 @@ def with_rows(*keys: str) -> dict[str, Claim]:
         if key not in claims:
             raise unknown("claim", key, claims)
         rows = [row for comparison in claims[key].comparisons for row in evidence.rows(comparison)]
-        rows.sort(key=lambda row: -records.model_size(row.parameters["model"]))
+        rows.sort(key=lambda row: (row.lead is None, -records.model_size(row.parameters["model"])))
         found[key] = replace(claims[key], rows=rows)
     return found
 
