@@ -24,8 +24,8 @@ import pandas as pd
 
 with atheris.instrument_imports(include=["tefspan"]):
     import tefspan.files.workbooks  # noqa: F401  (loaded late otherwise, and so not instrumented)
-    from tefspan.answers.quiz import gradebook, read_class, students
-    from tefspan.answers.rubrics import read_answers, read_rubrics
+    from tefspan.answers.roll import read_roll
+    from tefspan.answers.rubrics import read_rubrics
     from tefspan.errors import InputError
     from tefspan.files.dates import periods
     from tefspan.files.tables import column, read_table, refuse_repeats, write_table
@@ -50,10 +50,7 @@ def tables(path):
             split(text, language="de")
         write_table(posts, path.with_name("out.csv"))
         periods(posts, "date")
-    table = read_class(path, QUESTIONS)
-    read_answers(table, QUESTIONS)
-    students(table)
-    gradebook(table, [1] * len(table), [False] * len(table), QUESTIONS)
+    read_roll(path, QUESTIONS).student_columns()
 
 
 def codebooks(path):

@@ -14,13 +14,13 @@ def test_train_then_score(tiny, tmp_path, capsys):
     common, scorer = [ANSWERS, "--rubrics", RUBRICS, "--limit", "25"], str(tmp_path / "scorer")
     held = ["--hold-out", "questions", "--report", str(tmp_path / "held.html")]
     assert main(["train", *common, "--model", tiny, "--out", scorer, *held, "--epochs", "1"]) == 0
-    out, err = capsys.readouterr()
-    count = re.search(r"on (\d+) held out", out)[1]
+    err = capsys.readouterr().err
+    count = re.search(r"all questions +(\d+)", err)[1]
     assert f"{count} marks can be compared" in (tmp_path / "held.html").read_text()
     assert re.search(f"Training on .* with {tiny} .*minute", err)
     report = ["--report", str(tmp_path / "r.html"), "--target-error", "0.1"]
     assert main(["score", *common, "--model", scorer, "--out", str(tmp_path / "o.xlsx"), *report]) == 0
-    assert f"{count} can be compared" in (tmp_path / "r.html").read_text()
+    assert f"{count} marks can be compared" in (tmp_path / "r.html").read_text()
     assert list(pd.read_excel(tmp_path / "o.xlsx").filter(like="p_").sum(axis=1)) == pytest.approx([1] * 25)
 
 
@@ -34,7 +34,7 @@ def test_a_plain_model_scores_from_the_rubric_and_says_so(tiny, tmp_path, capsys
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["train", POSTS, "--rubrics", RUBRICS, "--out", "scorer"], "no header row"),
+        (["train", POSTS, "--rubrics", RUBRICS, "--out", "scorer"], "no column `question_id`"),
         (
             ["score", ANSWERS, "--rubrics", RUBRICS, "--model", "absent", "--out", "o.csv"],
             "cannot read a scorer",

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +13,9 @@ from typing import Any
 
 import tefspan
 from tefspan.errors import InputError
+
+_HARDWARE = ("device", "precision", "load_in_4bit")
+_READING = ("file", "rubrics", "marks", "column", "encoding", "sheet")
 
 
 def _count(text: str) -> int:
@@ -72,7 +76,7 @@ def _add_measure_flags(measure: argparse.ArgumentParser) -> None:
 
 def _add_train_flags(train: argparse.ArgumentParser) -> None:
     add = train.add_argument
-    add("--method", help="auto (default), words, frozen, or one of the book's, such as ruspan_condiff")
+    add("--method", help="auto (default), words, frozen, or one of the book's, such as rim_reindexed")
     add("--folds", type=_count, metavar="N", help="of the cross-validation; default: 5")
     add("--hold-out", choices=["answers", "questions"], help="what is held out to validate the scorer")
     add("--epochs", type=_count, help="passes over the answers, for a method that trains adapters")
@@ -87,12 +91,17 @@ def _add_score_flags(score: argparse.ArgumentParser) -> None:
         metavar="DIR|NAME",
         help="what `tefspan train` wrote, or an instruction model",
     )
-    add("--target-error", type=_rate, metavar="RATE", help="flag the answers that a person must score")
+    add(
+        "--target-error",
+        type=_rate,
+        metavar="RATE",
+        help="promise that at most this share of the unflagged scores is wrong",
+    )
     add(
         "--review",
         type=Path,
         metavar="FILE",
-        help="also write those answers to a sheet, for a person to mark",
+        help="a sheet of the flagged answers, to mark; the marks already in it are read",
     )
     add("--gradebook", type=Path, metavar="FILE", help="also write a row for each student, with a total")
     add("--upload", type=Path, metavar="FILE", help="also write the totals for Canvas or Moodle to import")
@@ -186,16 +195,40 @@ def _run(command: str, flags: dict[str, Any]) -> int:
     """The job is imported late, so that a mistake in a flag comes back at once and no job loads the book."""
     if command == "book":
         return import_module("tefspan.book.site").build(**flags)
-    if command in ("train", "score"):
-        return getattr(import_module("tefspan.answers.command"), command)(**flags)
     if command == "example":
         tefspan.example(**flags)
         return 0
-    flags["columns"] = dict(flags.pop("column", []))
-    if command == "measure":
-        flags["progress"] = sys.stderr.isatty()
-    getattr(tefspan, command)(flags.pop("file"), **flags)
+    given = {name: value for name, value in flags.items() if name not in ("file", "column")}
+    given["columns"] = dict(flags.get("column", []))
+    if command != "sample":
+        given["progress"] = sys.stderr.isatty()
+    if command == "score":
+        hardware = {name: given.pop(name) for name in _HARDWARE if name in given}
+        scored = tefspan.Scorer.named(given.pop("model"), **hardware).score(flags["file"], **given)
+        if scored.flag.isin(["for a person to score", "shortened"]).any():
+            _suggest("score", flags | {"review": flags.get("review", "review.xlsx")})
+        return 0
+    getattr(tefspan, command)(flags["file"], **given)
+    reading = {name: value for name, value in flags.items() if name in _READING}
+    if command == "sample" and "rubrics" in flags:
+        _suggest("train", reading | {"marks": [flags["out"]], "out": "scorer"})
+    elif command == "train":
+        outputs = {"out": "scores.csv", "gradebook": "gradebook.xlsx", "review": "review.xlsx"}
+        _suggest("score", reading | {"model": flags["out"]} | outputs)
     return 0
+
+
+def _suggest(command: str, flags: dict[str, Any]) -> None:
+    """Print the teacher's next command, ready to run."""
+    words = ["tefspan", command, str(flags["file"])]
+    for name, given in flags.items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(given, bool):
+            words += [flag] if given else []
+        elif name != "file":
+            for value in given if isinstance(given, list) else [given]:
+                words += [flag, "=".join(value) if name == "column" else str(value)]
+    print(f"Next:\n  {shlex.join(words)}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tefspan.answers.quiz import students
-from tefspan.answers.roll import read_roll
+from tefspan.answers.roll import marking_sheet, read_roll
 from tefspan.answers.rubrics import RubricSource
 from tefspan.errors import InputError, counted
 from tefspan.files.reading import read_table
@@ -19,7 +18,6 @@ from tefspan.files.writing import check_outputs, write_table
 from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
 from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, draw
 from tefspan.posts.table import groups_of, read_texts
-from tefspan.ruspan.questions import scale_of
 
 _LOG = logging.getLogger("tefspan")
 _EMBEDDED = Path(__file__).with_name("embedded")
@@ -62,17 +60,18 @@ def sample(
         raise InputError(f"{out}: this file exists, and may hold someone's labels. Choose another name.")
     if rubrics is not None:
         roll = read_roll(table, rubrics, columns=columns, encoding=encoding, sheet=sheet)
-        source = Table(roll.table.assign(student=students(roll.table)))
-        drawn = _draw_answers(source, n, seed, group, [each.level is None for each in roll.answers])
-        choices = {"score": scale_of(roll.answers, roll.questions)}
+        drawn = marking_sheet(roll, n, seed, group, out)
     else:
         source = _read_either(table, codebook is not None, columns, encoding, sheet)
         if source.position("text") is None:
-            drawn, choices = _draw_answers(source, n, seed, group, True), {}
+            drawn, choices = _draw_answers(source, n, seed, group), {}
         else:
             drawn, choices = _draw_posts(source, n, seed, group or "", codebook)
+        if out:
+            write_table(
+                drawn, Path(out), choices={name: [each] * len(drawn) for name, each in choices.items()}
+            )
     if out:
-        write_table(drawn, Path(out), choices={name: [each] * len(drawn) for name, each in choices.items()})
         filled, flag = ("`score` column", "--marks") if "score" in drawn else ("labels", "--labels")
         _LOG.info(
             f"Wrote {out}: {counted(len(drawn), 'row')}. Fill in its {filled}, and give it back with {flag}."
@@ -124,11 +123,11 @@ def _draw_posts(
     return posts.loc[chances.index].assign(**added, **design).reset_index(drop=True), choices
 
 
-def _draw_answers(table: Table, n: int, seed: int, group: str | None, is_unmarked: object) -> pd.DataFrame:
+def _draw_answers(table: Table, n: int, seed: int, group: str | None) -> pd.DataFrame:
     answers = pd.DataFrame(
         {name: list(table.optional(name)) for name in ("student", "question_id", "answer")}
     )
-    is_drawable = (answers.answer.str.strip() != "") & np.array(is_unmarked)
+    is_drawable = answers.answer.str.strip() != ""
     drawn = answers.loc[_draw(groups_of(table, group or "question_id")[is_drawable], n, seed).index]
     return drawn.assign(score="").sort_values("question_id", kind="stable", ignore_index=True)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tefspan
-from tefspan.answers.rubrics import read_answers, read_rubrics
+from tefspan.answers.roll import read_roll
 from tefspan.engine.backbone import Backbone
 from tefspan.ruspan.settings import METHODS, ZERO_SHOT
 
@@ -36,15 +36,12 @@ def test_every_method_trains_saves_and_loads(tiny, sample, tmp_path, method, loa
 
 
 def test_stopped_scoring_resumes_and_repeats_one_pack(tiny, sample, monkeypatch):
-    scorer = tefspan.train(*sample, model=tiny, precision="float32")
-    network, forward, passes = scorer._network, Backbone._forward, []
+    scorer = tefspan.train(*sample, model=tiny, precision="float32", epochs=1)
+    network, forward, passes = scorer._marker.network, Backbone._forward, []
     expected = [
-        p.max()
-        for p, _ in network.probabilities(
-            read_answers(sample[0], read_rubrics(sample[1]))[1], read_rubrics(sample[1])
-        )
+        p.max() for p, _ in network.probabilities(read_roll(*sample).answers, read_roll(*sample).questions)
     ]
-    scorer._training["temperature"] = 1
+    scorer._marker.description.training["temperature"] = 1
 
     def stop_once(self, pack, *given, **options):
         passes.append(len(pack.requests))
@@ -60,9 +57,9 @@ def test_stopped_scoring_resumes_and_repeats_one_pack(tiny, sample, monkeypatch)
 
 
 def test_the_temperature_moves_the_confidence_and_not_the_prediction(tiny, sample):
-    scorer, found = tefspan.train(*sample, model=tiny), {}
+    scorer, found = tefspan.train(*sample, model=tiny, epochs=1), {}
     for temperature in (1, 2):
-        scorer._training["temperature"] = temperature
+        scorer._marker.description.training["temperature"] = temperature
         found[temperature] = scorer.score(*sample)
     assert (
         found[1].prediction.equals(found[2].prediction) and (found[2].confidence < found[1].confidence).all()
@@ -82,12 +79,15 @@ def test_scoring_from_the_rubric_alone_says_that_it_is_unvalidated(tiny):
 
 
 def test_the_output_keeps_rows_and_level_keys(tiny, sample):
-    scorer = tefspan.train(*sample, model=tiny)
+    scorer = tefspan.train(*sample, model=tiny, epochs=1)
     table = pd.DataFrame({"question_id": ["survey", "prime", "survey"], "answer": ["NA", "", "word " * 600]})
     scored = scorer.score(table, sample[1])
     released = ["question_id", "answer", "prediction", "confidence", "p_0", "p_1", "p_3", "flag"]
     assert list(scored) == [*released, "final_score", "scored_by"]
-    assert list(scored.flag) == ["", "empty answer", "shortened"] and scored.prediction[1] == ""
+    assert (
+        list(scored.flag) == ["for a person to score", "empty answer", "shortened"]
+        and scored.prediction[1] == ""
+    )
     assert (
         scored.loc[0, f"p_{scored.prediction[0]}"]
         == scored.confidence[0]
@@ -96,7 +96,7 @@ def test_the_output_keeps_rows_and_level_keys(tiny, sample):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(None, "No such file"), ('{"format": 3}', "newer"), ("{", "Expecting")]
+    ("content", "cause"), [(None, "No such file"), ('{"format": 99}', "newer"), ("{", "Expecting")]
 )
 def test_a_folder_that_is_no_scorer_is_bad_input(tmp_path, content, cause):
     if content:

@@ -45,15 +45,17 @@ def test_the_folder_is_checked_first_and_the_checkpoint_stays_until_the_scorer_i
         tefspan.train(*sample, model="no/such-model", out=tmp_path / "file" / "s")
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(stored, "write", lambda *_: (_ for _ in ()).throw(OSError("No space left")))
-        tefspan.train(*sample, model=tiny, out=tmp_path / "s")
+        tefspan.train(*sample, model=tiny, epochs=1, out=tmp_path / "s")
     assert len(list(tmp_path.glob("cache/training/*.pt"))) == 1
-    tefspan.train(*sample, model=tiny, out=tmp_path / "s")
+    tefspan.train(*sample, model=tiny, epochs=1, out=tmp_path / "s")
     assert not list(tmp_path.glob("cache/training/*.pt"))
 
 
 @pytest.mark.skipif(not int8.can_run(), reason="needs oneDNN's 8-bit products")
 def test_new_adapters_may_score_in_int8_and_released_ones_never_do(tiny, sample, tmp_path, root, monkeypatch):
-    expected = tefspan.train(*sample, model=tiny, precision="float32", out=tmp_path / "s").score(*sample)
+    expected = tefspan.train(*sample, model=tiny, epochs=1, precision="float32", out=tmp_path / "s").score(
+        *sample
+    )
     rounded = tefspan.Scorer.load(tmp_path / "s", precision="int8").score(*sample)
     assert 0 < (rounded.p_0 - expected.p_0).abs().max() < 0.05
     monkeypatch.chdir(root / "tests" / "formats")
@@ -68,3 +70,13 @@ def test_a_released_scorer_can_be_saved_again(root, tmp_path, monkeypatch):
     expected = pd.read_csv("scorer-1-rubric_first/scores.csv")
     scored = tefspan.Scorer.load("again").score(expected[["question_id", "answer"]], "rubrics.yaml")
     assert list(scored.p_2) == pytest.approx(list(expected.p_2), abs=1e-5)
+
+
+def test_a_scorer_whose_pinned_model_cannot_be_had_stops(root, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    shutil.copytree(root / "tests" / "formats" / "scorer-2-frozen", tmp_path / "s")
+    path = tmp_path / "s" / stored.DESCRIPTION
+    pinned = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "revision": "0" * 40}
+    path.write_text(json.dumps(json.loads(path.read_text()) | pinned))
+    with pytest.raises(tefspan.InputError, match="Cannot load the model"):
+        tefspan.Scorer.load(tmp_path / "s")

@@ -20,7 +20,7 @@ def test_a_card_agrees_with_the_cpu(any_model, codebook, monkeypatch, tmp_path, 
 @pytest.mark.parametrize("load_in_4bit", [False, True])
 def test_training_on_a_card_learns_and_reloads(tiny, sample, tmp_path, load_in_4bit):
     scorer = tefspan.train(*sample, model=tiny, device="cuda", load_in_4bit=load_in_4bit, epochs=20)
-    assert scorer._training["losses"][-1] < scorer._training["losses"][0]
+    assert scorer.info["losses"][-1] < scorer.info["losses"][0]
     scorer.save(tmp_path / "scorer")
     again = tefspan.Scorer.load(tmp_path / "scorer", device="cuda")
     np.testing.assert_allclose(again.score(*sample).confidence, scorer.score(*sample).confidence, atol=1e-3)

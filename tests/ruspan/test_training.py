@@ -37,7 +37,7 @@ def test_every_trained_method_overfits_16_answers(tiny, method, monkeypatch):
     scorer = tefspan.train(table, rubrics, model=tiny, method=method, **options)
     assert list(scorer.score(table, rubrics).prediction) == list(table.score)
     if method == "trained_generation":  # transformers' own greedy decoding writes the same level
-        backbone, question = scorer._network.backbone, read_rubrics(rubrics)["q"]
+        backbone, question = scorer._marker.network.backbone, read_rubrics(rubrics)["q"]
         written = [backbone.generate(build_prompt(question, answer, ""), 1) for answer in said]
         assert written == list(table.score)
 
@@ -123,7 +123,7 @@ def test_gradient_checkpointing_reads_each_layer_twice_and_changes_nothing(
 
 def test_a_model_cut_to_its_first_layer_is_saved_and_loaded_so(tiny, sample, tmp_path):
     tefspan.train(*sample, model=tiny, layers=1, epochs=1).save(tmp_path)
-    assert len(tefspan.Scorer.load(tmp_path)._network.backbone.model.model.layers) == 1
+    assert len(tefspan.Scorer.load(tmp_path)._marker.network.backbone.model.model.layers) == 1
     with pytest.raises(tefspan.InputError, match="first 3 layers"):
         tefspan.train(*sample, model=tiny, layers=3)
 

@@ -11,7 +11,6 @@ from safetensors.torch import load, save
 
 from tefspan.answers import stored
 from tefspan.answers.old_scorers import OldNetwork, is_old
-from tefspan.answers.scorer import Judged, Scorer
 from tefspan.defaults import Hardware
 from tefspan.engine import int8
 from tefspan.engine.loading import choose_device, load_backbone, model_to_train, round_to_int8
@@ -24,46 +23,45 @@ from tefspan.statistics import tempered
 from tefspan.storage import digest
 
 
-class AdapterScorer(Scorer):
+class AdapterScorer:
     """Making one folds the adapters into the backbone, which ends the network's training."""
 
     def __init__(self, network: Network, description: stored.Description, to_int8: bool = False) -> None:
         backbone = network.backbone
-        super().__init__(
-            replace(
-                description,
-                model=backbone.name,
-                revision=backbone.revision,
-                precision=backbone.precision,
-                load_in_4bit=backbone.in_4bit,
-                scale=network.scale,
-                settings=asdict(network.settings),
-            )
+        self.description = replace(
+            description,
+            model=backbone.name,
+            revision=backbone.revision,
+            precision=backbone.precision,
+            load_in_4bit=backbone.in_4bit,
+            scale=network.scale,
+            settings=asdict(network.settings),
         )
-        self._network = network
-        self._training = description.training
+        self.network = network
         self._weights = network.snapshot()
-        self._checksum = stored.checksum(self._serialised())
+        self._checksum = stored.checksum(self.serialised())
         network.merge(prepare=not to_int8)
         if to_int8 and not round_to_int8(backbone):
             raise InputError(
                 f"This scorer's {backbone.name} strays too far in int8. Choose another precision."
             )
 
-    def _judge(
+    def judge(
         self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
-    ) -> list[Judged]:
-        network = self._network
+    ) -> list[stored.Judged]:
+        network = self.network
         name = digest([network.backbone.identity, network.method, network.settings, self._checksum])
-        temperature = self._training.get("temperature", 1)
+        temperature = self.description.training.get("temperature", 1)
         judged = network.probabilities(answers, questions, progress, name)
         return [(tempered(p, temperature), shortened) for p, shortened in judged]
 
-    def _serialised(self) -> bytes:
+    def serialised(self) -> bytes:
         return save(self._weights)
 
 
-def untrained(model: str | Path, device: str | None, precision: str | None, load_in_4bit: bool) -> Scorer:
+def untrained(
+    model: str | Path, device: str | None, precision: str | None, load_in_4bit: bool
+) -> stored.Marker:
     backbone = load_backbone(model, device, precision, load_in_4bit)
     return AdapterScorer(Network(backbone, ZERO_SHOT, Settings()), stored.Description(ZERO_SHOT))
 
@@ -75,7 +73,7 @@ def restore(
     device: str | None,
     precision: str | None,
     load_in_4bit: bool,
-) -> Scorer:
+) -> stored.Marker:
     try:
         tensors = load(weights)
         settings = Settings(**description.settings)

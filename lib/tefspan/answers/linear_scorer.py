@@ -1,7 +1,7 @@
 """The scorers `words` and `frozen`: their candidates, cross-validated, and the one that is kept."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,8 @@ from tefspan.answers.linear import (
     fit_calibration,
     places_of,
 )
-from tefspan.answers.scorer import Judged, Scorer
 from tefspan.defaults import Hardware
+from tefspan.learn.folds import held_out
 from tefspan.ruspan.questions import Answer, Question
 
 _PENALTIES = {"answers": (0.5, 2.0), "questions": (2.0, 10.0)}  # a new question is served by a smoother head
@@ -37,66 +37,41 @@ class Reader:
     reduction: Reduction
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """One way to score, with each training answer's probabilities from the folds that did not hold it."""
-
-    name: str
-    held_out: list[Array]
-    gold: Array
-
-    @property
-    def loss(self) -> float:
-        """The mean log loss, which tells candidates apart with fewer answers than any count of right ones."""
-        right = [p[level] for p, level in zip(self.held_out, self.gold, strict=True)]
-        return float(-np.log(np.maximum(right, 1e-6)).mean())
-
-
-@dataclass(frozen=True)
-class LinearCandidate(Candidate):
-    inputs: Inputs
-    penalty: float
+@dataclass
+class LinearScorer:
+    description: stored.Description
+    head: Head
     calibration: Array
     reader: Reader | None
 
-
-class LinearScorer(Scorer):
-    def __init__(
-        self, description: stored.Description, head: Head, calibration: Array, reader: Reader | None
-    ) -> None:
-        super().__init__(description)
-        self._head = head
-        self._calibration = calibration
-        self._reader = reader
-
-    def _judge(
+    def judge(
         self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
-    ) -> list[Judged]:
+    ) -> list[stored.Judged]:
         states = None
         shortened = np.zeros(len(answers), bool)
-        if self._reader:
+        if self.reader:
             from tefspan.answers.frozen import read_states
 
-            states, shortened = read_states(self._reader.backbone, answers, questions, progress)
-            states = self._reader.reduction(states)
-        trained_on = list(self._description.questions)
-        use_words = self._description.settings.get("words", True)
+            states, shortened = read_states(self.reader.backbone, answers, questions, progress)
+            states = self.reader.reduction(states)
+        trained_on = list(self.description.questions)
+        use_words = self.description.settings.get("words", True)
         p = []
         for start in range(0, len(answers), _WINDOW):
             window = slice(start, start + _WINDOW)
             own_states = None if states is None else states[window]
             inputs = describe(answers[window], questions, trained_on, own_states, use_words)
-            p += calibrated(self._head(inputs), self._calibration)
+            p += calibrated(self.head(inputs), self.calibration)
         return list(zip(p, shortened.tolist(), strict=True))
 
-    def _serialised(self) -> bytes:
-        arrays = {"calibration": self._calibration, **vars(self._head)}
-        if self._reader:
-            arrays |= vars(self._reader.reduction)
+    def serialised(self) -> bytes:
+        arrays = {"calibration": self.calibration, **vars(self.head)}
+        if self.reader:
+            arrays |= vars(self.reader.reduction)
         return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
-def read_answers_with(
+def read_with(
     hardware: Hardware, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
 ) -> tuple[Reader, Array]:
     """A reader fitted to these answers, and their reduced states."""
@@ -108,35 +83,63 @@ def read_answers_with(
     return Reader(backbone, reduction), reduction(states)
 
 
-def cross_validate(
-    name: str, inputs: Inputs, gold: Array, fold_of: Array, hold_out: str, reader: Reader | None = None
-) -> LinearCandidate:
-    """The candidate under the penalty that suits it best."""
+@dataclass(frozen=True)
+class Candidate:
+    """One way to score, with each training answer's probabilities from the folds that did not hold it."""
+
+    name: str
+    inputs: Inputs
+    gold: Array
+    reader: Reader | None
+    penalty: float
+    calibration: Array
+    held_out: list[Array]
+
+    def refit(self, description: stored.Description) -> LinearScorer:
+        head = Head.fit(self.inputs, self.gold, places_of(self.inputs), self.penalty)
+        settings = {"penalty": self.penalty, "words": self.inputs.words.nnz > 0}
+        description = replace(description, method="words", settings=settings)
+        if self.reader:
+            backbone = self.reader.backbone
+            model = {"model": backbone.name, "revision": backbone.revision, "precision": backbone.precision}
+            description = replace(description, method="frozen", load_in_4bit=backbone.in_4bit, **model)
+        return LinearScorer(description, head, self.calibration, self.reader)
+
+
+def candidates(
+    answers: Sequence[Answer],
+    questions: Mapping[str, Question],
+    folds: Array,
+    hold_out: str,
+    reading: tuple[Reader, Array] | None = None,
+) -> Iterator[Candidate]:
+    """The words; or with a `reading`, the states without and with them. Each has the penalty that suits it best."""
+    reader, states = reading or (None, None)
+    trained_on = list(dict.fromkeys(answer.question_id for answer in answers))
+    gold = np.array([list(questions[each.question_id].levels).index(str(each.level)) for each in answers])
+    for name in ["frozen", "frozen with words"] if reading else ["words"]:
+        inputs = describe(answers, questions, trained_on, states, use_words="words" in name)
+        tried = [
+            Candidate(name, inputs, gold, reader, penalty, *_cross_validate(inputs, gold, folds, penalty))
+            for penalty in _PENALTIES[hold_out]
+        ]
+        yield min(tried, key=lambda candidate: log_loss(candidate.held_out, gold))
+
+
+def _cross_validate(inputs: Inputs, gold: Array, folds: Array, penalty: float) -> tuple[Array, list[Array]]:
+    """The calibration, and each answer's held-out probabilities under it."""
     places = places_of(inputs)
-    candidates = []
-    for penalty in _PENALTIES[hold_out]:
-        signs: dict[int, Array] = {}
-        for fold in np.unique(fold_of):
-            kept = np.flatnonzero(fold_of != fold)
-            held = np.flatnonzero(fold_of == fold)
-            head = Head.fit(inputs[kept], gold[kept], places, penalty)
-            signs.update(zip(held, head(inputs[held]), strict=True))
-        in_order = [signs[row] for row in range(len(gold))]
-        calibration = fit_calibration(in_order, gold)
-        held_out = calibrated(in_order, calibration)
-        candidates.append(LinearCandidate(name, held_out, gold, inputs, penalty, calibration, reader))
-    return min(candidates, key=lambda candidate: candidate.loss)
+    signs = held_out(
+        folds, lambda kept, held: Head.fit(inputs[kept], gold[kept], places, penalty)(inputs[held])
+    )
+    calibration = fit_calibration(signs, gold)
+    return calibration, calibrated(signs, calibration)
 
 
-def refit(winner: LinearCandidate, description: stored.Description) -> Scorer:
-    head = Head.fit(winner.inputs, winner.gold, places_of(winner.inputs), winner.penalty)
-    settings = {"penalty": winner.penalty, "words": winner.inputs.words.nnz > 0}
-    description = replace(description, method="words", settings=settings)
-    if winner.reader:
-        backbone = winner.reader.backbone
-        model = {"model": backbone.name, "revision": backbone.revision, "precision": backbone.precision}
-        description = replace(description, method="frozen", load_in_4bit=backbone.in_4bit, **model)
-    return LinearScorer(description, head, winner.calibration, winner.reader)
+def log_loss(judged: Iterable[Array], gold: Iterable[int]) -> float:
+    """It tells candidates apart with fewer answers than any count of right ones."""
+    right = [p[level] for p, level in zip(judged, gold, strict=True)]
+    return float(-np.log(np.maximum(right, 1e-6)).mean())
 
 
 def restore(
@@ -146,7 +149,7 @@ def restore(
     device: str | None,
     precision: str | None,
     load_in_4bit: bool,
-) -> Scorer:
+) -> stored.Marker:
     try:
         arrays = load(weights)
         calibration = arrays["calibration"]

@@ -1,4 +1,4 @@
-"""The report on a scorer or on a scored class: what to do next, and how well it agrees with people."""
+"""What a job tells the teacher, in the terminal and on a page: what to do next, and how far to trust the scorer."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,111 +8,151 @@ import numpy as np
 import pandas as pd
 
 from tefspan.answers.grading import Grading
-from tefspan.answers.roll import Compared
-from tefspan.answers.scorer import as_trained
 from tefspan.answers.stored import Trained
-from tefspan.files.pages import counted, write_page
-from tefspan.files.tables import where
-from tefspan.ruspan.questions import Question, level_values
-from tefspan.statistics import FEWEST, agreement, beats_commonest, confusion, error_by_threshold, macro_f1
+from tefspan.answers.trust import Scales, agreement_of, error_bound, group_gaps, trade_off, validation_table
+from tefspan.errors import counted
+from tefspan.files.writing import write_page
+from tefspan.statistics import FEWEST, confusion
 
-SHOWN = 200  # answers that need a person, at most
 # The limits at which assessment research asks for a second look (Williamson, Xi and Breyer, 2012).
 LEAST_QWK = 0.70
 MOST_BEHIND_PEOPLE = 0.10
 MOST_SHIFT = 0.15
-MOST_SUBGROUP_GAP = 0.10
+MOST_GROUP_GAP = 0.10
+_LEADING = ["answers", "exact", "commonest", "QWK", "earned credit", "given none"]
+_MOST_LINES = 20  # of questions, in the terminal
 
 
-def validation_table(checked: pd.DataFrame, questions: Mapping[str, Trained]) -> pd.DataFrame:
-    """The first row is for all answers. Its other figures are means over questions, since pooling flatters."""
-    rows = {}
-    for key, part in checked.groupby("question_id", sort=False):
-        rows[key] = _agreement(questions[key], part, "prediction") | {"macro-F1": _macro_f1(part)}
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    weights = table.notna().mul(table.answers, axis=0).sum()
-    overall = table.mul(table.answers, axis=0).sum() / weights.replace(0, np.nan)
-    overall[["answers", "macro-F1"]] = [len(checked), _macro_f1(checked)]
-    table = pd.concat([overall.to_frame("all questions").T, table])
-    return table.astype({"answers": int}).rename_axis("question_id")
-
-
-def write_training_report(
-    path: Path, info: Mapping[str, Any], checked: pd.DataFrame, questions: Mapping[str, Trained]
-) -> None:
-    step = (
-        "Score the class with `tefspan score`. Add --target-error to have the unsure answers flagged for you."
+def agreement_text(validation: pd.DataFrame) -> str:
+    """The weakest questions first, and then the mean."""
+    questions = validation.iloc[1:].sort_values("QWK", na_position="first")
+    shown = pd.concat([questions[:_MOST_LINES], validation[:1]])[_LEADING].rename_axis(None)
+    which = f"the {_MOST_LINES} weakest questions" if len(questions) > _MOST_LINES else "each question"
+    table = shown.to_string(float_format="{:.2f}".format, na_rep="undefined")
+    overall = validation.iloc[0]
+    return (
+        f"Agreement with your held-out marks, on {which}:\n{table}\nOf {overall['earned credit']:,.0f} answers that "
+        f"earned credit, the scorer alone would give none to {overall['given none']:,.0f}."
     )
-    marks = counted(len(checked), "mark")
-    counts = f"{marks} can be compared with a prediction from a scorer that had not seen them."
-    notes = []
-    if "folds" not in info:
-        notes.append(
-            "These held-out answers also chose the epoch, so the figures flatter the scorer a little."
+
+
+def findings(grading: Grading, advice: str) -> str:
+    checked = _checked_here(grading)
+    agreement = [agreement_text(validation_table(checked, grading.scales))] if len(checked) else []
+    return "\n".join([*agreement, advice, _outcome(grading)])
+
+
+def _checked_here(grading: Grading) -> pd.DataFrame:
+    return grading.checked[grading.checked.question_id.isin(grading.rows.question_id)]
+
+
+def _outcome(grading: Grading) -> str:
+    rows = grading.rows
+    by = rows.scored_by[rows.why == ""].value_counts()
+    return (
+        f"Of {counted(rows.is_asked.sum(), 'answer')}, {by.get('person', 0):,} have your mark, "
+        f"{by.get('model', 0):,} the scorer's, and {by.get('blank', 0):,} are blank. "
+        f"Flagged for you: {(rows.why != '').sum():,}."
+    )
+
+
+def advice(grading: Grading, target: float | None) -> str:
+    """What the checked marks say about scoring without a person."""
+    checked, trust = grading.checked, grading.trust
+    if len(checked) < FEWEST:
+        return "Too few marks can check the scorer. Draw a hundred or more with `tefspan sample`, and train on them."
+    if not trust.questions:
+        return (
+            "On no question does the scorer do better than the commonest level. Mark more, and train again."
         )
-    _write(
-        path, "Validation of a scorer", info, checked, questions, {}, steps=[step], counts=counts, notes=notes
+    table = trade_off(checked, grading.scales)
+    if np.isfinite(trust.least):
+        kept = checked[checked.confidence >= trust.least]
+        promise = f", and with 95% assurance on at most {100 * target:g}% of such answers" if target else ""
+        return (
+            f"The scorer's marks stand from a confidence of {trust.least:.2f}. There it differed from you on "
+            f"{(kept.mark != kept.prediction).sum():,} of {counted(len(kept), 'held-out mark')}{promise}."
+        )
+    best = table.loc[table.bound.idxmin()]
+    evidence = (
+        f"At best the scorer differed from you on {best.errors:,.0f} of its {best.kept:,.0f} surest held-out "
+        f"marks, which by chance allows a true rate of up to {np.ceil(100 * best.bound):.0f}%."
     )
+    if target is None:
+        return f"No confidence is safe yet, so every unmarked answer is flagged. {evidence} Mark more, and train again."
+    missed = f"An error rate of {100 * target:g}% cannot be promised, so every unmarked answer is flagged."
+    return f"{missed} {evidence} {_more_marks(table, len(checked), target)}"
+
+
+def _more_marks(table: pd.DataFrame, marks: int, target: float) -> str:
+    """How many it would take if the error rates stayed as they are, with one error added for caution."""
+    rates = (table.errors + 1) / (table.kept + 1)
+    for times in np.geomspace(1.1, 20, 40):
+        if (error_bound(times * rates * table.kept, times * table.kept) <= target).any():
+            more = 10 * int(np.ceil((times - 1) * marks / 10))
+            return f"About {more:,} more random marks would be likely to narrow that to your target."
+    return "More checking will hardly narrow that to your target. Training on twice as many marks may."
+
+
+def write_training_report(path: Path, info: Mapping[str, Any], checked: pd.DataFrame, scales: Scales) -> None:
+    steps = [
+        "Score the class with `tefspan score`. It flags the answers that the scorer cannot be trusted with."
+    ]
+    counts = f"{counted(len(checked), 'mark')} can be compared with a scorer that had not seen them."
+    notes = ["These held-out answers also chose the epoch, so the figures flatter the scorer a little."]
+    values = {"steps": steps, "counts": counts, "notes": [] if "folds" in info else notes}
+    _write(path, "Validation of a scorer", info, checked, scales, list(scales), **values)
 
 
 def write_report(
-    path: Path, info: Mapping[str, Any], grading: Grading, compared: Compared, notes: Sequence[str]
+    path: Path,
+    info: Mapping[str, Any],
+    grading: Grading,
+    groups: Mapping[str, list[str]],
+    second: list[str] | None,
+    steps: Sequence[str],
+    notes: Sequence[str],
 ) -> None:
+    """`groups` and `second`, another rater's levels, have a value for each answer."""
     rows = grading.rows
-    asked = dict.fromkeys(rows.question_id)
-    questions = {key: as_trained(grading.roll.questions[key]) for key in asked}
-    checked = grading.checked[grading.checked.question_id.isin(asked)]
-    groups = {}
-    if not grading.from_training:
-        checked = checked.assign(second=[compared.second[row] for row in checked.index])
-        groups = {name: pd.Series(cells) for name, cells in compared.groups.items()}
-    review = grading.review()
-    steps = [grading.advice()]
-    if len(review):
-        steps.insert(0, _review_step(len(review)))
+    asked = list(rows.question_id.unique())
+    checked = _checked_here(grading)
+    own = checked.dropna(subset="position")
+
+    def of_own(values: Sequence[Any]) -> pd.Series:
+        return pd.Series([values[int(at)] for at in own.position], own.index, dtype=object)
+
+    if second:
+        checked = checked.assign(second=of_own(second).replace("", np.nan))
+    students = of_own(list(grading.roll.people.student[rows.place]))
+    gaps = {name: group_gaps(own, grading.scales, of_own(cells), students) for name, cells in groups.items()}
     _write(
         path,
-        f"Scores for {Path(where(grading.roll.table)).name}",
+        f"Scores for {Path(grading.roll.table.name).name}",
         info,
         checked,
-        questions,
-        groups,
+        grading.scales,
+        asked,
         steps=steps,
-        counts=_counts(grading),
-        notes=notes,
-        review=review[:SHOWN].to_dict("records"),
-        more=max(0, len(review) - SHOWN),
+        counts=f"{_outcome(grading)} {counted(len(checked), 'mark')} can be compared fairly.",
+        notes=[*notes, *(alarm for name, table in gaps.items() for alarm in _group_alarms(name, table))],
+        review=[
+            (key, own.to_dict("records")) for key, own in grading.review().groupby("question_id", sort=False)
+        ],
         given={
             key: part.final_score.value_counts().sort_index() for key, part in rows.groupby("question_id")
         },
+        gaps=[table.astype(object).fillna("too few").rename_axis(name) for name, table in gaps.items()],
     )
 
 
-def _review_step(count: int) -> str:
-    return (
-        f"Mark the {counted(count, 'answer')} listed below. `--review FILE.xlsx` writes them to a sheet: "
-        "fill in its `score` column, and run the command again with `--marks FILE.xlsx`."
-    )
-
-
-def _counts(grading: Grading) -> str:
-    by = grading.rows.scored_by.value_counts()
-    text = (
-        f"{counted(len(grading.rows), 'answer')}: {by.get('person', 0):,} marked by a person, "
-        f"{by.get('model', 0):,} by the scorer, and {by.get('blank', 0):,} blank. "
-    )
-    if grading.from_training:
-        return f"{text}The figures below come from the scorer's own held-out marks."
-    text += f"{len(grading.checked):,} can be compared fairly."
-    if grading.checked.trained_on.any():
-        text += (
-            f" The scorer was trained on {grading.checked.trained_on.sum():,} of those, so they are compared with "
-            "the prediction of a scorer that had not seen them."
-        )
-    unfair = (grading.rows.mark.notna() & (grading.rows.prediction != "")).sum() - len(grading.checked)
-    if unfair:
-        text += f" Left out because the scorer learnt from them, or because they were reviewed: {unfair:,}."
-    return text
+def _group_alarms(column: str, gaps: pd.DataFrame) -> list[str]:
+    return [
+        f"The scorer is {'kinder' if row.gap > 0 else 'harsher'} to the group {row.Index} of {column} than to the "
+        f"others, by {abs(row.gap):.2f} standard deviations ({row.low:+.2f} to {row.high:+.2f})."
+        for row in gaps.itertuples()
+        if row.low * row.high > 0 and round(abs(row.gap), 2) > MOST_GROUP_GAP
+    ]
 
 
 def _write(
@@ -120,92 +160,58 @@ def _write(
     title: str,
     info: Mapping[str, Any],
     checked: pd.DataFrame,
-    questions: Mapping[str, Trained],
-    groups: Mapping[str, pd.Series],
+    scales: Scales,
+    asked: list[str],
     **values: Any,
 ) -> None:
-    sections = []
-    for key, question in questions.items():
-        section = _section(question, checked[checked.question_id == key], groups)
-        sections.append(section | {"name": key, "question": question.question})
+    sections = [_section(scales[key], checked[checked.question_id == key]) | {"name": key} for key in asked]
     if len(checked):
-        values["summary"] = validation_table(checked, questions)
-        values["beats"] = beats_commonest(checked.mark, checked.prediction, checked.question_id)
-        values["trade"] = _trade_off(checked)
+        summary = validation_table(checked, scales)
+        values["summary"] = pd.concat([summary[1:], summary[:1]])[_LEADING]
+        values["trade"] = _shown_trade_off(trade_off(checked, scales), len(checked))
     if info.get("comparison"):
         values["comparison"] = pd.DataFrame(info["comparison"]).set_index("candidate").astype(str)
     write_page("answers", path, title=title, info=info, sections=sections, **values)
 
 
-def _trade_off(checked: pd.DataFrame) -> pd.DataFrame:
-    table = error_by_threshold(checked.confidence, checked.mark == checked.prediction)
+def _shown_trade_off(table: pd.DataFrame, count: int) -> pd.DataFrame:
     shares = {
-        "answers kept": table.kept / len(checked),
+        "answers kept": table.kept / count,
         "errors seen": table.errors / table.kept,
-        "errors at most": table.bound,
+        "errors at most": np.ceil(100 * table.bound) / 100,
     }
     shown = pd.DataFrame(shares).map("{:.0%}".format)
     return shown.set_axis(table.threshold.map("{:.2f}".format)).rename_axis("from a confidence of")
 
 
-def _section(question: Trained, rows: pd.DataFrame, groups: Mapping[str, pd.Series]) -> dict[str, Any]:
+def _section(scale: Trained, rows: pd.DataFrame) -> dict[str, Any]:
     if rows.empty:
-        return {"tables": [], "flags": []}
-    figures = {"the scorer": _agreement(question, rows, "prediction")}
-    twice = rows[rows.second.notna()] if "second" in rows else rows[:0]
-    behind = np.nan
-    if len(twice):
-        figures["the scorer, where there is a second rater"] = alike = _agreement(
-            question, twice, "prediction"
+        return {"question": scale.question, "tables": [], "flags": []}
+    figures = {"the scorer": agreement_of(rows, "prediction", scale)}
+    flags = _flags(rows, figures["the scorer"])
+    if "second" in rows and len(twice := rows[rows.second.notna()]):
+        figures["the scorer, where there is a second rater"] = alike = agreement_of(
+            twice, "prediction", scale
         )
-        figures["the second rater"] = people = _agreement(question, twice, "second")
-        behind = people["QWK"] - alike["QWK"]
-    flags = _flags(figures["the scorer"], behind)
+        figures["the second rater"] = people = agreement_of(twice, "second", scale)
+        if (behind := round(people["QWK"] - alike["QWK"], 2)) > MOST_BEHIND_PEOPLE:
+            flags.append(f"QWK is {behind:.2f} below that between people, over {MOST_BEHIND_PEOPLE:.2f}.")
     tables = [
         pd.DataFrame.from_dict(figures, orient="index").rename_axis("agreement with the first rater"),
-        confusion(rows.mark, rows.prediction, question.levels).rename_axis("people (rows), scorer (columns)"),
+        confusion(rows.mark, rows.prediction, scale.levels).rename_axis("people (rows), scorer (columns)"),
     ]
-    for name, cells in groups.items():
-        gaps = subgroup_differences(question, rows, cells[rows.index])
-        judged = gaps.answers >= FEWEST
-        for subgroup, gap in gaps.difference[judged & (gaps.difference.abs() > MOST_SUBGROUP_GAP)].items():
-            flags.append(f"The subgroup {subgroup} differs by {gap:+.2f}, over {MOST_SUBGROUP_GAP:.2f}.")
-        gaps["difference"] = gaps.difference.astype(object).where(judged, "too small to judge")
-        tables.append(gaps.rename_axis(name))
-    return {"tables": tables, "flags": flags}
+    return {"question": scale.question, "tables": tables, "flags": flags}
 
 
-def _flags(ours: Mapping[str, float], behind: float) -> list[str]:
+def _flags(rows: pd.DataFrame, figures: Mapping[str, float]) -> list[str]:
+    """Each limit is held against the figure as it is shown."""
     flags = []
-    if ours["answers"] < FEWEST:
-        flags.append(
-            f"With only {counted(int(ours['answers']), 'mark')} to compare, these figures are rough."
-        )
-    if ours["QWK"] < LEAST_QWK:
-        flags.append(f"QWK is {ours['QWK']:.2f}, under {LEAST_QWK:.2f}.")
-    if behind > MOST_BEHIND_PEOPLE:
-        flags.append(f"QWK is {behind:.2f} below that between people, over {MOST_BEHIND_PEOPLE:.2f}.")
-    if abs(ours["SMD"]) > MOST_SHIFT:
-        flags.append(f"SMD is {ours['SMD']:+.2f}, over {MOST_SHIFT:.2f}.")
+    if len(rows) < FEWEST:
+        flags.append(f"With only {counted(len(rows), 'mark')} to compare, these figures are rough.")
+    if (rows.mark == rows.prediction).sum() <= rows.mark.value_counts().max():
+        flags.append("The scorer does no better than the commonest level, so this question is yours.")
+    if round(figures["QWK"], 2) < LEAST_QWK:
+        flags.append(f"QWK is {figures['QWK']:.2f}, under {LEAST_QWK:.2f}.")
+    if round(abs(figures["SMD"]), 2) > MOST_SHIFT:
+        flags.append(f"SMD is {figures['SMD']:+.2f}, over {MOST_SHIFT:.2f} either way.")
     return flags
-
-
-def subgroup_differences(question: Trained, rows: pd.DataFrame, subgroups: pd.Series) -> pd.DataFrame:
-    """Each subgroup's size, and its mean standardised score from the scorer less that from people."""
-    values = dict(zip(question.levels, _values(question), strict=True))
-    scores = rows[["prediction", "mark"]].map(values.get).astype(float)
-    standard = (scores - scores.mean()) / scores.std()
-    return (standard.prediction - standard.mark).groupby(subgroups).agg(answers="size", difference="mean")
-
-
-def _agreement(question: Trained, rows: pd.DataFrame, other: str) -> dict[str, float]:
-    place = {level: number for number, level in enumerate(question.levels)}
-    return {"answers": len(rows)} | agreement(rows.mark.map(place), rows[other].map(place), _values(question))
-
-
-def _values(question: Trained) -> list[float]:
-    return level_values(Question(question.question, dict.fromkeys(question.levels, "")))
-
-
-def _macro_f1(rows: pd.DataFrame) -> float:
-    return macro_f1(list(rows.mark), list(rows.prediction)) / 100

@@ -1,49 +1,41 @@
-"""A trained scorer: scoring a class, checking it, saving and loading."""
+"""A trained scorer, and the job `score`: read and check, judge, decide, write."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from tefspan.answers import stored
-from tefspan.answers.roll import Roll, Sheets, check_review, read_roll
+from tefspan.answers.roll import LOG, Reviews, Sheets, read_roll
 from tefspan.answers.rubrics import RubricSource
-from tefspan.answers.stored import LINEAR
-from tefspan.errors import InputError, listed
-from tefspan.files.arguments import check_outputs
-from tefspan.files.tables import Table, write_table
-from tefspan.ruspan.questions import Answer, Question
+from tefspan.answers.students import check_totals, check_upload, lines_that_count
+from tefspan.errors import InputError, counted, listed, unknown
+from tefspan.files.table import TableSource, as_list
+from tefspan.files.writing import check_fits, check_outputs, write_table
 from tefspan.ruspan.settings import ZERO_SHOT
-from tefspan.storage import digest
 
 UNVALIDATED = (
     "These scores come from the rubric alone, by a model that was not trained on scored answers. "
     "They are unvalidated: compare them with a person's before you use them."
 )
-Judged = tuple[Any, bool]  # an answer's probability for each level, and whether it was shortened
-
-
-def is_plain_model(name: str) -> bool:
-    """Whether this names a model on the hub or in a folder, and not a trained scorer."""
-    on_the_hub = "/" in name and not Path(name).exists() and name[0] not in "./~"
-    return on_the_hub or Path(name, "config.json").is_file()
-
-
-def as_trained(question: Question) -> stored.Trained:
-    wording = [question.question, question.levels, question.solution, question.passage]
-    return stored.Trained(question.question, list(question.levels), digest(wording))
+ATTEMPTS = ("last", "first", "best")
 
 
 class Scorer:
     """Scores answers against rubrics. Get one from `tefspan.train`, `Scorer.load` or `Scorer.zero_shot`."""
 
-    def __init__(self, description: stored.Description) -> None:
-        self._description = description
+    def __init__(self, make: Callable[[], stored.Marker]) -> None:
+        self._make = make
+
+    @cached_property
+    def _marker(self) -> stored.Marker:
+        return self._make()
 
     @classmethod
     def zero_shot(
@@ -57,7 +49,8 @@ class Scorer:
         """An instruction model that scores from the rubric alone. Its scores are unvalidated, and it says so."""
         from tefspan.answers.adapter_scorer import untrained
 
-        return untrained(model, device, precision, load_in_4bit)
+        marker = untrained(model, device, precision, load_in_4bit)
+        return cls(lambda: marker)
 
     @classmethod
     def load(
@@ -71,90 +64,125 @@ class Scorer:
         """Load a saved scorer. One that was trained in 4 bits always loads in 4 bits."""
         description = stored.read_description(dir)
         weights = stored.read_weights(dir, description)
-        if description.method in LINEAR:
+        if description.method in stored.LINEAR:
             from tefspan.answers.linear_scorer import restore
         else:
             from tefspan.answers.adapter_scorer import restore
         if precision is None and description.precision == "float32":
             precision = "float32"  # any hardware has it, so the scores stay as they were
-        return restore(dir, description, weights, device, precision, load_in_4bit or description.load_in_4bit)
+        marker = restore(
+            dir, description, weights, device, precision, load_in_4bit or description.load_in_4bit
+        )
+        return cls(lambda: marker)
+
+    @classmethod
+    def named(cls, name: str, **hardware: Any) -> Scorer:
+        """A saved scorer or an instruction model, loaded only once a job has checked its files."""
+        on_the_hub = "/" in name and not Path(name).exists() and name[0] not in "./~"
+        load = cls.zero_shot if on_the_hub or Path(name, "config.json").is_file() else cls.load
+        return cls(lambda: load(name, **hardware)._marker)
 
     @property
     def info(self) -> dict[str, Any]:
         """How it was made: the method and why, the model, the counts, the comparison, versions and date."""
-        made = self._description
+        made = self._marker.description
         named = {"method": made.method, "model": made.model, "revision": made.revision}
         return named | {"precision": made.precision, "settings": dict(made.settings)} | made.training
 
     def save(self, dir: str | Path) -> None:
         """Write its weights and a description. The model is named, not copied. An old scorer is kept beside it."""
-        description = self._description
+        description = self._marker.description
         if description.model and Path(description.model).is_dir():
             description = replace(description, model=str(Path(description.model).resolve()), revision=None)
-        stored.write(Path(dir), description, self._serialised())
+        stored.write(Path(dir), description, self._marker.serialised())
 
     def score(
         self,
-        table: Table | Roll,
+        table: TableSource,
         rubrics: RubricSource,
         *,
         marks: Sheets = None,
         target_error: float | None = None,
+        attempt: str | None = None,
         out: str | Path | None = None,
         gradebook: str | Path | None = None,
         review: str | Path | None = None,
+        upload: str | Path | None = None,
+        feedback: str | Path | None = None,
         report: str | Path | None = None,
         group: str | Sequence[str] | None = None,
         second_score: str | None = None,
+        columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
+        limit: int | None = None,
         progress: bool = False,
     ) -> pd.DataFrame:
         """A row for each answer, with `prediction`, `confidence`, `p_<level>`, `flag`, `final_score`, `scored_by`.
 
-        `marks` are sheets that a person filled in. With `target_error`, unsure answers are flagged for her.
-        `out`, `gradebook`, `review` and `report` name files to write.
+        `marks` are sheets that a person filled in. An answer is flagged for her unless held-out marks show that
+        the scorer can be trusted with it; `target_error` makes that a promise. `attempt` is last, first or best.
+        `out`, `gradebook`, `review`, `upload`, `feedback` and `report` name files to write. The marks in a
+        `review` that is there already are read, and it is left as it is.
         """
-        from tefspan.answers.grading import grade
-        from tefspan.answers.report import write_report
+        _check_options(target_error, attempt, upload)
+        reviews = Reviews.at(review)
+        sheets = reviews.with_marks(marks)
+        for_teacher = feedback and Path(feedback).with_stem(f"{Path(feedback).stem}_teacher")
+        outputs = [out, gradebook, reviews.free, upload, feedback, for_teacher]
+        check_outputs([table, rubrics, sheets], outputs, report)
+        roll = read_roll(table, rubrics, sheets, columns=columns, encoding=encoding, sheet=sheet, limit=limit)
+        groups = {name: roll.table.groups(name) for name in as_list(group)}
+        second = roll.levels_in(second_score) if second_score else None
+        if (groups or second) and not report:
+            raise InputError("--group and --second-score show only in a report: add --report FILE.html.")
+        if gradebook or upload or feedback:
+            check_totals(roll.table, roll.people, roll.rows)
+        if upload:
+            check_upload(roll.export, roll.people.iloc[roll.rows.place], roll.others, attempt)
+        lines = lines_that_count(roll.table, roll.people, roll.rows, attempt)
+        if out:
+            check_fits(roll.table.frame, Path(out))
+        description = self._marker.description
 
-        roll = read_roll(table, rubrics, marks, encoding=encoding, sheet=sheet)
-        compared = roll.to_compare(group, second_score)
-        check_outputs([table, rubrics, marks], [out, gradebook, review], report)
-        check_review(review)
-        if target_error is not None and not 0 < target_error < 1:
-            raise InputError(
-                f"target_error must be a share between 0 and 1, such as 0.1, not {target_error}."
-            )
-        notes, unchecked = self._caveats(roll)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
+        from tefspan.answers import report as reports  # only now, so that a mistake comes back at once
+        from tefspan.answers.grading import grade
 
         written = [answer for answer in roll.answers if answer.text]
-        judged = self._judge(written, roll.questions, progress) if written else []
-        grading = grade(roll, judged, self._description.seen, unchecked, target_error)
+        judged = self._marker.judge(written, roll.questions, progress) if written else []
+        grading = grade(roll, judged, description, lines, attempt, target_error)
+        notes = _caveats(description, {key: grading.scales[key] for key in roll.rows.question_id.unique()})
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        steps = [reports.advice(grading, target_error)]
+        LOG.info(reports.findings(grading, steps[0]))
 
         output = grading.output()
-        if out:
-            write_table(output, Path(out))
-        if gradebook:
-            write_table(grading.gradebook(), Path(gradebook))
-        if review:
-            write_table(grading.review(), Path(review), choices={"score": grading.levels})
+        _write(out, lambda: output)
+        _write(gradebook, grading.gradebook)
+        _write(upload, lambda: grading.upload(Path(upload or "").stem))
+        _write(feedback, grading.feedback)
+        _write(for_teacher, grading.nearest)
+        needed = grading.review()
+        waiting = reviews.write(roll, needed)
+        if len(needed):
+            steps.insert(0, _review_step(len(needed), waiting))
+            LOG.info(steps[0].replace("`", ""))
         if report:
-            write_report(Path(report), self.info, grading, compared, notes)
+            reports.write_report(Path(report), self.info, grading, groups, second, steps, notes)
+            LOG.info(f"Wrote {report}.")
         return output
 
     def validation(self) -> pd.DataFrame:
         """Agreement with the training marks, from predictions that had not seen them: overall, then by question."""
-        from tefspan.answers.report import validation_table
+        from tefspan.answers.trust import validation_table
 
-        return validation_table(self._held_out(), self._description.questions)
+        return validation_table(self._held_out(), self._marker.description.questions)
 
     def report(
         self,
         path: str | Path,
-        table: Table | None = None,
+        table: TableSource | None = None,
         rubrics: RubricSource | None = None,
         **options: Any,
     ) -> None:
@@ -163,46 +191,52 @@ class Scorer:
 
         if table is None:
             check_outputs([], [], path)
-            write_training_report(Path(path), self.info, self._held_out(), self._description.questions)
+            write_training_report(Path(path), self.info, self._held_out(), self._marker.description.questions)
+            LOG.info(f"Wrote {path}.")
         elif rubrics is None:
             raise InputError("A report on a table needs its rubrics.")
         else:
             self.score(table, rubrics, report=path, **options)
 
     def _held_out(self) -> pd.DataFrame:
-        from tefspan.answers.grading import held_out
-
-        rows = held_out(self._description.seen)
+        rows = self._marker.description.held_out()
         if rows.empty:
             raise InputError(
                 "This scorer holds no validation. Score some marked answers with a report instead."
             )
         return rows
 
-    def _caveats(self, roll: Roll) -> tuple[list[str], set[str]]:
-        """What its validation does not cover: as sentences, and as the ids of questions."""
-        if self._description.method == ZERO_SHOT:
-            return [UNVALIDATED], set()
-        uncovered = "so the validation does not cover it"
-        trained = self._description.questions
-        asked = dict.fromkeys(answer.question_id for answer in roll.answers)
-        if not trained:  # format 1 does not say
-            return [], set()
-        changed = [key for key in asked if key in trained and trained[key] != as_trained(roll.questions[key])]
-        new = [key for key in asked if key not in trained]
-        if self._description.training.get("hold_out") == "questions":
-            new = []  # that is what it was validated on
-        notes = []
-        if changed:
-            notes.append(f"The rubric of {listed(changed)} has changed since training, {uncovered}.")
-        if new:
-            notes.append(f"The scorer was not trained on {listed(new)}, {uncovered}.")
-        return notes, {*changed, *new}
 
-    def _judge(
-        self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
-    ) -> list[Judged]:
-        raise NotImplementedError
+def _check_options(target_error: float | None, attempt: str | None, upload: str | Path | None) -> None:
+    if target_error is not None and not 0 < target_error < 1:
+        raise InputError(f"target_error must be a share between 0 and 1, such as 0.1, not {target_error}.")
+    if attempt and attempt not in ATTEMPTS:
+        raise unknown("attempt", attempt, ATTEMPTS)
+    if upload and Path(upload).suffix.lower() != ".csv":
+        raise InputError(f"{upload}: Canvas and Moodle import CSV, so the upload must end in .csv.")
 
-    def _serialised(self) -> bytes:
-        raise NotImplementedError
+
+def _caveats(description: stored.Description, asked: Mapping[str, stored.Trained]) -> list[str]:
+    if description.method == ZERO_SHOT:
+        return [UNVALIDATED]
+    uncovered = description.uncovered(asked)
+    return [
+        f"All answers to {listed(key for key in uncovered if uncovered[key] == why)} go to you: {why}. Train again."
+        for why in dict.fromkeys(uncovered.values())
+    ]
+
+
+def _write(path: str | Path | None, make: Callable[[], pd.DataFrame]) -> None:
+    if path:
+        table = make()
+        write_table(table, Path(path))
+        LOG.info(f"Wrote {path}: {counted(len(table), 'row')}.")
+
+
+def _review_step(count: int, sheets: list[Path]) -> str:
+    if not sheets:
+        return f"Mark the {counted(count, 'flagged answer')}. `--review FILE.xlsx` writes them to a sheet."
+    return (
+        f"Mark the {counted(count, 'flagged answer')}, in the `score` column of {listed(sheets)}. After each "
+        "sitting, run the same command again."
+    )

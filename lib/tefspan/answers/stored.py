@@ -3,21 +3,26 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
+import pandas as pd
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from tefspan.engine.backend import LOG
 from tefspan.errors import InputError
-from tefspan.storage import replacing
+from tefspan.ruspan.questions import Answer, Question
+from tefspan.storage import digest, replacing
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION = "scorer.json"
 WEIGHTS = "scorer.safetensors"
 LINEAR = ("words", "frozen")  # the methods without adapters
+Judged = tuple[np.ndarray, bool]  # an answer's probability for each level, and whether it was shortened
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,16 @@ class Trained:
     question: str
     levels: list[str]
     hash: str
+
+
+def as_trained(question: Question) -> Trained:
+    wording = [question.question, question.levels, question.solution, question.passage]
+    return Trained(question.question, list(question.levels), digest(wording))
+
+
+def fingerprint(answer: Answer) -> str:
+    """The same for repeats of an answer. A scorer keeps it in place of the text."""
+    return digest([answer.question_id, answer.text.casefold()])[:16]
 
 
 @dataclass(frozen=True)
@@ -51,11 +66,40 @@ class Description:
     seen: list[tuple[str, str, str, str, float]] = field(default_factory=list)
     checksum: str = ""
 
+    def held_out(self) -> pd.DataFrame:
+        """The training marks that have a prediction from a scorer that had not seen them."""
+        rows = pd.DataFrame(
+            self.seen, columns=["fingerprint", "question_id", "mark", "prediction", "confidence"]
+        )
+        return rows[rows.prediction != ""]
+
+    def uncovered(self, asked: Mapping[str, Trained]) -> dict[str, str]:
+        """The questions that its validation cannot vouch for, and why. Format 1 does not say."""
+        reasons = {}
+        for key, question in asked.items():
+            if self.questions and key not in self.questions:
+                reasons[key] = "the scorer was not trained on this question"
+            elif self.questions and self.questions[key] != question:
+                reasons[key] = "the rubric has changed since training"
+        return reasons
+
+
+class Marker(Protocol):
+    """What a scorer has learnt: a linear head, or adapters."""
+
+    description: Description
+
+    def judge(
+        self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
+    ) -> list[Judged]: ...
+
+    def serialised(self) -> bytes: ...
+
 
 def read_description(folder: str | Path) -> Description:
     try:
         content = json.loads(Path(folder, DESCRIPTION).read_bytes())
-        if content["format"] not in (1, FORMAT):
+        if content["format"] not in (1, 2, FORMAT):
             raise InputError(f"it has format {content['format']}, which needs a newer tefspan")
         return TypeAdapter(Description).validate_python(content)
     except ValidationError as error:

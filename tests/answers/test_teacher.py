@@ -61,19 +61,24 @@ def check_gradebook(totals):
     assert (book.total == totals).mean() > 0.95 and book.iloc[:, -1].sum() == 0
 
 
-def test_a_teacher_by_the_commands(quiz):
+def test_a_teacher_by_the_commands_that_each_job_prints(quiz, capsys):
+    def run_the_next():
+        run(capsys.readouterr().out.split("tefspan ")[-1])
+
     truth, totals = quiz
-    run("sample quiz.csv --rubrics rubrics.yaml --n 150 --out marks.xlsx")
-    mark("marks.xlsx", truth)
-    given = "quiz.csv --rubrics rubrics.yaml --marks marks.xlsx"
-    run(f"train {given} --out scorer")
-    score = f"score {given} --model scorer --target-error 0.06 --out scores.csv --gradebook gradebook.xlsx"
-    run(f"{score} --review review.xlsx --report report.html")
-    review = mark("review.xlsx", truth)
-    assert 0 < len(review) < 45 and review.answer[0] in Path("report.html").read_text()
-    assert pd.read_excel("gradebook.xlsx").iloc[:, -1].sum() == len(review)
-    run(f"{score} --marks review.xlsx")
+    run("sample quiz.csv --rubrics rubrics.yaml --column 'student=Name' --n 150 --out 'my marks.xlsx'")
+    mark("my marks.xlsx", truth)
+    run_the_next()
+    run_the_next()
+    review = pd.read_excel("review.xlsx")
+    assert 2 < len(review) < 45
+    for sitting in (2, len(review)):
+        assert pd.read_excel("gradebook.xlsx").needs_a_person.sum() == review.score.isna().sum()
+        review["score"] = review.answer.map(truth)[:sitting]
+        review.to_excel("review.xlsx", index=False)
+        run_the_next()
     assert pd.read_csv("scores.csv").scored_by.value_counts()["person"] == 150 + len(review)
+    assert not capsys.readouterr().out
     check_gradebook(totals)
 
 

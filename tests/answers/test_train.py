@@ -1,6 +1,7 @@
 """The scorers without a gradient step, and the choice among all of them."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -9,12 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import tefspan
-from tefspan.answers import contest, frozen
-from tefspan.answers.rubrics import read_answers, read_rubrics
-from tefspan.answers.train import assign_folds
+from tefspan.answers import adapter_scorer, frozen, train
+from tefspan.answers.roll import read_roll
 from tefspan.engine import int8
 from tefspan.engine.loading import load_backbone
-from tefspan.ruspan.questions import Answer
 
 WORDS = {"0": "zebra", "1": "quartz", "2": "mango", "3": "violin"}
 SCALES = {"two": "03", "three": "013", "four": "0123"}
@@ -43,7 +42,7 @@ def test_words_learns_questions_of_different_scales_with_no_solution():
 def test_a_new_question_and_a_level_that_was_never_seen_are_scored():
     training = marked(40, ["two", "three"]).query("score != '1'")
     scorer = tefspan.train(training, RUBRICS, method="words")
-    with pytest.warns(UserWarning, match="not trained on four, so the validation does not cover"):
+    with pytest.warns(UserWarning, match="answers to four go to you"):
         scored = scorer.score(marked(20, seed=1), RUBRICS)
     ends = scored[scored.score.isin(["0", "3"])]
     assert list(ends.prediction) == list(ends.score)
@@ -58,16 +57,10 @@ def test_the_validation_finds_nothing_in_random_marks_even_when_answers_repeat()
     assert scorer.score(table, RUBRICS).confidence.mean() < 0.6
 
 
-def test_whole_questions_stay_in_one_fold():
-    answers = [Answer(f"q{i % 7}", f"a{i}", "0") for i in range(70)]
-    folds = pd.Series(assign_folds(answers, "questions", 5, 0))
-    assert folds.nunique() == 5 and (folds.groupby(np.arange(70) % 7).nunique() == 1).all()
-
-
 def test_packed_states_equal_plain_ones_and_come_from_three_layers(model_of, sample):
     backbone = load_backbone(model_of("llama", num_hidden_layers=12), "cpu", "float32", depth=frozen.DEPTH)
-    questions = read_rubrics(sample[1])
-    answers = read_answers(sample[0], questions)[1]
+    roll = read_roll(*sample)
+    answers, questions = roll.answers, roll.questions
     packed, plain = (
         frozen.read_states(backbone, answers, questions, plain=flag)[0] for flag in (False, True)
     )
@@ -87,29 +80,10 @@ def test_a_saved_scorer_gives_the_same_scores_and_holds_no_text(tiny, tmp_path, 
     assert not any(b"zebr" in path.read_bytes() for path in (tmp_path / "s").iterdir())
 
 
-def test_auto_keeps_the_candidate_with_the_lowest_loss_and_tries_adapters_on_a_card(tiny, monkeypatch):
-    monkeypatch.setattr(contest.Contest, "_has_card", lambda self: True)
-    info = tefspan.train(marked(12), RUBRICS, method="auto", model=tiny, folds=2, epochs=1).info
-    losses = {row["candidate"]: row["log loss"] for row in info["comparison"]}
-    assert list(losses) == ["words", "frozen", "frozen with words", "ruspan_condiff"]
-    assert (
-        f"{min(losses, key=losses.get)} had the lowest" in info["why"] and info["method"] != "ruspan_condiff"
-    )
-    monkeypatch.setattr(contest.AdapterCandidate, "loss", 0.0)
-    scorer = tefspan.train(marked(12), RUBRICS, method="auto", model=tiny, folds=2, epochs=1)
-    assert scorer.info["method"] == "ruspan_condiff" and scorer.validation().answers.iloc[0] == 36
-
-
 def test_auto_goes_on_with_the_words_where_the_model_cannot_be_had(tmp_path, monkeypatch):
     monkeypatch.setattr(frozen, "DEFAULT_MODEL", str(tmp_path))
     with pytest.warns(UserWarning, match="words alone"):
         assert tefspan.train(marked(10), RUBRICS).info["method"] == "words"
-
-
-@pytest.mark.parametrize("given", [{"model": "tiny-random"}, {"epochs": 1}, {"load_in_4bit": True}])
-def test_a_program_that_made_a_choice_gets_rubric_first(tiny, monkeypatch, given):
-    monkeypatch.setattr("tefspan.answers.adapter_scorer.model_to_train", lambda device: tiny)
-    assert tefspan.train(marked(2), RUBRICS, **given).info["method"] == "rubric_first"
 
 
 @pytest.mark.skipif(not int8.can_run(), reason="needs oneDNN's 8-bit products")
@@ -127,3 +101,68 @@ def test_words_needs_no_torch(tmp_path):
     (tmp_path / "r.json").write_text(json.dumps(RUBRICS))
     program = "import sys, tefspan; tefspan.train('a.csv', 'r.json', method='words'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False).returncode == 0
+
+
+def test_holding_out_questions_finds_nothing_in_words_that_only_one_question_has():
+    table = marked(60, ["two", "three"]).query("score != '1'")
+    table = table.assign(
+        answer=table.answer.where(table.question_id == "two", table.score.map({"0": "xx", "3": "ww"}))
+    )
+    exact = {
+        way: tefspan.train(table, RUBRICS, method="words", hold_out=way, folds=2).validation().exact["two"]
+        for way in ("answers", "questions")
+    }
+    assert exact["answers"] == 1 and exact["questions"] < 0.7
+
+
+@pytest.mark.parametrize(
+    ("given", "methods"),
+    [
+        ({"seed": 0}, ("words", "frozen")),
+        ({"load_in_4bit": True}, ("words", "frozen")),
+        ({"epochs": 1}, ("rim_reindexed",)),
+    ],
+)
+def test_only_a_setting_of_the_adapters_changes_the_method(tiny, given, methods):
+    assert tefspan.train(marked(3), RUBRICS, model=tiny, **given).info["method"] in methods
+
+
+def test_on_a_card_auto_tries_adapters_once_and_only_with_enough_marks(tiny, monkeypatch):
+    runs, train_network = [], adapter_scorer.train_network
+
+    def spied(training, development, questions, method, settings, *options):
+        runs.append((set(training), set(development), settings))
+        return train_network(training, development, questions, method, {"epochs": 2} | settings, *options)
+
+    monkeypatch.setattr(adapter_scorer, "train_network", spied)
+    monkeypatch.setattr(train._Contest, "_has_card", lambda self: True)
+    monkeypatch.setattr(train, "MARKS_FOR_ADAPTERS", 36)
+    assert len(tefspan.train(marked(11), RUBRICS, model=tiny).info["comparison"]) == 3 and not runs
+
+    info = tefspan.train(marked(12), RUBRICS, model=tiny).info
+    *linear, trial = info["comparison"]
+    assert f"{min(linear, key=lambda row: row['log loss'])['candidate']} had the lowest" in info["why"]
+    [(training, development, _)] = runs
+    assert trial["candidate"] == "rim_reindexed" != info["method"]
+    assert len(training | development) + trial["answers"] == 36
+
+    losses = iter([3, 2, 1, *[1] * 5, 0])  # the choice, four rows of the table, the rival, and the adapters
+    monkeypatch.setattr(train._Contest, "_loss", lambda *_: next(losses))
+    scorer = tefspan.train(marked(12), RUBRICS, model=tiny)
+    training, development, settings = runs[-1]
+    assert len(runs) == 3 and len(training) == 36 and not development and settings["epochs"] in (1, 2)
+    assert (
+        scorer.info["method"] == "rim_reindexed" and scorer.validation().answers.iloc[0] == trial["answers"]
+    )
+
+
+def test_one_scorer_has_one_qwk(tmp_path, caplog):
+    table = marked(30)
+    table.loc[::3, "answer"] = [f"hmm {i}" for i in range(30)]
+    with caplog.at_level("INFO", "tefspan"):
+        scorer = tefspan.train(table, RUBRICS, method="words")
+        scorer.score(table, RUBRICS, report=tmp_path / "r.html")
+    qwk = f"{scorer.validation().QWK.iloc[0]:.2f}"
+    said = [line.split()[5] for line in caplog.text.splitlines() if line.startswith("all questions")]
+    assert said == [qwk, qwk] and f"{scorer.info['comparison'][0]['QWK']:.2f}" == qwk
+    assert re.search(rf"all questions</th>(<td>[^<]*</td>){{3}}<td>{qwk}<", (tmp_path / "r.html").read_text())

@@ -1,0 +1,444 @@
+"""Where a file holds its questions, answers and marks. Each system's export is known by its own headers.
+
+Nothing is guessed: a file that can be read in two ways stops the job. book/manual/marks.md lists those cases.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tefspan.errors import InputError, Mistakes, listed, unknown
+from tefspan.files.reading import read_table
+from tefspan.files.table import Table, TableSource, header_key, means_nothing, plain_text, unguarded
+from tefspan.ruspan.questions import Question
+
+Questions = Mapping[str, Question]
+CANVAS = "a Canvas export"
+NEW_QUIZZES = "a Canvas New Quizzes export"
+MOODLE = "a Moodle export"
+BLACKBOARD_LONG = "a Blackboard export by question"
+LONG = "a table with a row for each answer"
+WIDE = "a table with a row for each student"
+
+# What --column may name, besides a question, `<question> score` and `<question> max`.
+_NAMES = ("question_id", "answer", "score", "out_of", "total", "student", "student_id", "id", "attempt")
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_MARK = r"(?:score|marks?|points|grade)"
+_MAXIMUM = rf"(?:max(?:imum)?(?:_{_MARK})?|out_of|possible_points|points_possible)"
+_OUT_OF = re.compile(
+    rf"[\s_(\[]*(?:/|out[ _]of)[\s_]*({_NUMBER})[\s_)\]]*$"
+)  # `1.00 / 2`, `score (out of 5)`
+_SUMMARY = re.compile(rf"(?:\w+_)?(?:average|mean|median|total)|{_MAXIMUM}")
+_UNMARKED = re.compile(r"(?:requires|needs) grading|not (?:yet )?graded|ungraded|.*bewert.*", re.IGNORECASE)
+_CANVAS_QUESTION = re.compile(r"(\d+):\s+(.*)", re.DOTALL)
+_MOODLE_RESPONSE = re.compile(r"(?:response|antwort)_(\d+)")
+_MOODLE_MARKS = re.compile(r"(?:q\.|f)_?(\d+)")
+
+
+@dataclass(frozen=True)
+class Export:
+    """`cells` has a row for each student and question, in the file's order. Its columns are those of `_item`,
+    `question_id` (empty for a question outside the rubrics), and `place`, the position of its row in `table`.
+
+    `table` lacks the questions' columns, unless the file is long. `keys` are our names for its headers.
+    """
+
+    system: str
+    table: Table
+    keys: list[str]
+    cells: pd.DataFrame
+    of_answers: set[int]  # the columns of a long table that hold them
+    quiz_out_of: float  # what Moodle scales its total to
+
+
+class _File:
+    """Hands out a table's columns, and remembers which of them hold questions."""
+
+    def __init__(
+        self, table: Table, headers: list[str], questions: Questions, columns: Mapping[str, str]
+    ) -> None:
+        self.table = table
+        self.headers = headers
+        self.keys = [_key(header) for header in headers]
+        self.questions = questions
+        self.taken: set[int] = set()
+        self._ids = _spellings(questions)
+        for name, header in columns.items():
+            self._name_column(name, header)
+
+    def _name_column(self, name: str, header: str) -> None:
+        if numbered := re.fullmatch(r"#([1-9]\d*)", header):
+            places = [int(numbered[1]) - 1][: int(numbered[1]) <= len(self.headers)]
+        else:
+            places = [at for at, each in enumerate(self.headers) if header_key(each) == header_key(header)]
+        if key := self.question_id(name):
+            self._ids[_wording(self.headers[places[0]] if places else header)] = key
+            return
+        known = [*_NAMES, *(_key(f"{key} {word}") for key in self.questions for word in ("score", "max"))]
+        if _key(name) not in known:
+            raise unknown("name after --column", name, [*_NAMES, *self.questions])
+        if len(places) != 1:
+            raise self.stop(
+                f"{len(places)} columns are headed {header!r}. It has: {listed(self.headers, most=40)}. "
+                "A column may also be given by its number, as in #3."
+            )
+        self.keys = [f"input_{key}" if key == _key(name) else key for key in self.keys]
+        self.keys[places[0]] = _key(name)
+
+    def question_id(self, *titles: str) -> str:
+        """The question that the first of these names, by its id, its text or --column."""
+        for title in titles:
+            if key := title if title in self.questions else self._ids.get(_wording(title)):
+                return key
+        return ""
+
+    def find(self, pattern: str) -> int | None:
+        places = [at for at, key in enumerate(self.keys) if re.fullmatch(pattern, key)]
+        if len(places) > 1:
+            both = listed(repr(self.headers[at]) for at in places)
+            raise self.stop(f"the columns {both} hold the same thing. Name one with --column, or rename one.")
+        return places[0] if places else None
+
+    def cells(self, at: int | None) -> pd.Series:
+        if at is None:
+            return pd.Series("", range(len(self.table)), dtype=object)
+        return self.table.at(at).str.strip().reset_index(drop=True)
+
+    def take(self, at: int | None) -> pd.Series:
+        self.taken |= set() if at is None else {at}
+        return self.cells(at)
+
+    def take_marks(self, at: int | None, maxima_at: int | None = None) -> dict[str, pd.Series]:
+        """Marks, and what they are out of: as their cell says, or else a column of maxima, or their header."""
+        cells = self.take(at).map(unguarded)
+        out_of = cells.map(_out_of).fillna(self.take(maxima_at).map(as_number))
+        marks = cells.str.replace(_OUT_OF, "", regex=True)
+        return {"mark": marks, "out_of": out_of.fillna(np.nan if at is None else _out_of(self.headers[at]))}
+
+    def stop(self, cause: str, place: int | None = None) -> InputError:
+        return InputError(f"{self.table.where(None if place is None else self.table.rows[place])}: {cause}")
+
+
+def as_number(cell: str) -> float:
+    """NaN for a cell that is none."""
+    is_number = re.fullmatch(rf"[+-]?{_NUMBER}(?:[eE][+-]?\d\d?)?", cell)
+    return float(cell.replace(",", ".")) if is_number else np.nan
+
+
+def is_unmarked(cell: str) -> bool:
+    return means_nothing(cell) or bool(_UNMARKED.fullmatch(cell))
+
+
+def _out_of(text: str) -> float:
+    found = _OUT_OF.search(text.casefold())
+    return as_number(found[1]) if found else np.nan
+
+
+def _key(header: str) -> str:
+    return header_key(re.sub(r"[\[\]()]|^Unnamed: \d+$", " ", _OUT_OF.sub("", header)))
+
+
+def _wording(text: str) -> str:
+    """A question or its id without what tools change: markup, emphasis, spacing, case, quotes, the last stop."""
+    bare = re.sub(r"""[\s"'‘’“”_*]""", "", plain_text(text)).casefold().rstrip(".?!:。？")
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", bare)
+
+
+def _spellings(questions: Questions) -> dict[str, str]:
+    """From a wording to the one question that has it as its id or its text."""
+    pairs = {(_wording(name), key) for key, each in questions.items() for name in (key, each.question)}
+    counts = Counter(wording for wording, _ in pairs)
+    return {wording: key for wording, key in pairs if wording and counts[wording] == 1}
+
+
+def _item(title: Any, question_id: Any, answer: pd.Series, **given: Any) -> pd.DataFrame:
+    """One question's cells, a row for each row of the file. `mark` is None where the file has no such column.
+
+    `fills_zero` says that the system gives 0 to an answer that nobody has read.
+    """
+    usual = {"mark": None, "out_of": np.nan, "is_asked": True, "fills_zero": False}
+    return pd.DataFrame({"title": title, "question_id": question_id, "answer": answer} | usual | given)
+
+
+def _long(file: _File) -> Iterator[pd.DataFrame]:
+    for name in ("question_id", "answer"):
+        if file.find(name) is None:
+            headers = listed(file.headers, most=40)
+            raise file.stop(f"no column {name!r}. It has: {headers}. Name it with --column {name}=HEADER.")
+    titles = file.take(file.find("question_id"))
+    ids = titles.map({title: file.question_id(title) for title in set(titles)})
+    mistakes = Mistakes()
+    for place, title in titles[ids == ""].drop_duplicates()[:20].items():
+        mistakes.add(unknown("question id", title, file.questions, file.table.where(file.table.rows[place])))
+    mistakes.check()
+    marks = file.take_marks(file.find("score"), file.find(_MAXIMUM))
+    if file.find("score") is None and file.find("scored_by") is None:
+        _refuse_loose_marks(file, "score")
+    yield _item(titles, ids, file.take(file.find("answer")), **marks)
+
+
+def _wide(file: _File) -> Iterator[pd.DataFrame]:
+    """Also Google Forms, whose marks are headed `<question> [Score]`."""
+    ids = [file.question_id(header, re.sub(r"^\S+[:.)]\s", "", header)) for header in file.headers]
+    places = {}
+    for at, key in enumerate(ids):
+        stems = "|".join(re.escape(stem) for stem in {file.keys[at], _key(key)} if stem not in ("", "total"))
+        marks_at = file.find(rf"(?:{stems})_{_MARK}|{_MARK}_(?:{stems})") if stems else None
+        if key or marks_at is not None:
+            places[at] = [marks_at, file.find(rf"(?:{stems})_{_MAXIMUM}")]
+    if all(places[at][0] is None for at in places if ids[at]):
+        places |= _bare_marks(file, [at for at in places if ids[at]])
+    for at, (marks_at, maxima_at) in places.items():
+        marks = {} if marks_at is None else file.take_marks(marks_at, maxima_at)
+        file.take(file.find(f"{re.escape(file.keys[at])}_feedback"))
+        is_survey_item = bool(marks) and (marks["out_of"] == 0).all()  # such as the student's name
+        if ids[at] or not is_survey_item:
+            is_google = marks_at is not None and file.headers[marks_at].casefold().endswith("[score]")
+            yield _item(file.headers[at], ids[at], file.take(at), fills_zero=is_google, **marks)
+    if unmarked := [ids[at] for at, (marks_at, _) in places.items() if marks_at is None]:
+        _refuse_loose_marks(file, f"{unmarked[0]} score")
+
+
+def _bare_marks(file: _File, asked: list[int]) -> dict[int, list[int | None]]:
+    """Columns headed only `Score`, if each question is followed by one, and none stands elsewhere."""
+    bare = [at for at, key in enumerate(file.keys) if re.fullmatch(f"{_MARK}?", key)]
+    maxima = [at for at, key in enumerate(file.keys) if re.fullmatch(_MAXIMUM, key)]
+    places: dict[int, list[int | None]] = {}
+    for at in asked:
+        if at + 1 in bare:
+            places[at] = [at + 1, at + 2 if at + 2 in maxima else None]
+        elif at + 1 in maxima and at + 2 in bare:
+            places[at] = [at + 2, at + 1]
+    filled = {at for at in bare if file.cells(at).any()}
+    return places if len(places) == len(asked) and filled <= {at for at, _ in places.values()} else {}
+
+
+def _refuse_loose_marks(file: _File, name: str) -> None:
+    """A teacher's marks must not be passed over, nor given to a question by chance."""
+    for at, key in enumerate(file.keys):
+        is_loose = re.fullmatch(rf"(?:.+_)?{_MARK}(?:_?\d+)?|", key) and at not in file.taken
+        is_other = re.search(rf"total|second|input_|{_MAXIMUM}$", key)
+        if is_loose and not is_other and file.cells(at).str.match(r"\d").any():
+            raise file.stop(
+                f"it is unclear what the numbers in column {at + 1}, {file.headers[at]!r}, are the marks of. "
+                f'Say so with --column "{name}=#{at + 1}", or with --column "total=#{at + 1}" to leave it alone.'
+            )
+
+
+def _canvas(file: _File) -> Iterator[pd.DataFrame]:
+    """`4101: <question>`, then its marks under the points possible. Both cells are empty if it was not shown."""
+    for at, header in enumerate(file.headers[:-1]):
+        if numbered := _CANVAS_QUESTION.fullmatch(header):
+            answers = file.take(at).map(plain_text)
+            marks = file.take_marks(at + 1)
+            points = as_number(file.headers[at + 1])
+            marks["out_of"] = marks["out_of"].fillna(points)
+            key = file.question_id(header, numbered[2], numbered[1] * (len(numbered[1]) > 2))
+            is_asked = (answers != "") | (marks["mark"] != "")
+            yield _item(header, key, answers, is_asked=is_asked, fills_zero=not np.isnan(points), **marks)
+
+
+def _new_quizzes(file: _File) -> Iterator[pd.DataFrame]:
+    """`ItemID, ItemType, <question>, EarnedPoints, Status`. Only the whole quiz has its points possible."""
+    items = []
+    for at in [at for at, key in enumerate(file.keys) if key == "itemid"]:
+        if file.keys[at + 3 : at + 5] != ["earnedpoints", "status"]:
+            raise file.stop(
+                f"column {at + 1} must open `ItemID, ItemType, <question>, EarnedPoints, Status`."
+            )
+        _, _, answers, _, status = (file.take(at + step) for step in range(5))
+        marks = file.take_marks(at + 3)
+        is_asked = (answers != "") | (marks["mark"] != "") | (status != "")
+        marks["mark"] = marks["mark"].where(status.str.casefold() == "graded", "")
+        title = file.headers[at + 2]
+        items.append(
+            _item(title, file.question_id(title), answers.map(plain_text), is_asked=is_asked, **marks)
+        )
+    _check_points_possible(file, items)
+    yield from items
+
+
+def _check_points_possible(file: _File, items: list[pd.DataFrame]) -> None:
+    """A question is out of its rubric's top level only if the quiz then adds up."""
+    total = 0.0
+    for item in items:
+        question = file.questions.get(item.question_id[0])
+        most = top_of(question) if question else item.mark.map(as_number).fillna(0).max()
+        total = total + item.out_of.fillna(most) * item.is_asked
+    possible = file.cells(file.find("pointspossible")).map(as_number)
+    differs = (abs(possible - total) > 0.01) & (total > 0)
+    if differs.any() and any(item.question_id[0] and item.out_of.isna().all() for item in items):
+        raise file.stop(
+            f"the quiz is out of {possible[differs.idxmax()]:g}, which the rubrics' top levels and the other "
+            "questions' marks do not add up to. Head each question's marks with its points, as in "
+            "`EarnedPoints /5`.",
+            differs.idxmax(),
+        )
+
+
+def top_of(question: Question) -> float:
+    """The value of its highest level."""
+    values = [as_number(level) for level in question.levels]
+    return len(values) - 1 if np.isnan(values).any() else values[-1]
+
+
+def _moodle(file: _File) -> Iterator[pd.DataFrame]:
+    """`Response 1`, perhaps with `Question 1` and `Q. 1 /2.00`. Each student may have her own order."""
+    states = file.cells(file.find("status|state")).str.casefold()
+    is_asked = states.isin(["finished", "submitted", "beendet"]) | (file.find("status|state") is None)
+    matches = (_MOODLE_RESPONSE.fullmatch(key) or _MOODLE_MARKS.fullmatch(key) for key in file.keys)
+    for number in dict.fromkeys(match[1] for match in matches if match):
+        answers = file.take(file.find(f"(?:response|antwort)_{number}")).replace("-", "")
+        file.take(file.find(f"(?:right_answer|richtige_antwort)_{number}"))
+        marks_at = file.find(rf"(?:q\.|f)_?{number}")
+        marks = {} if marks_at is None else file.take_marks(marks_at)
+        texts = file.take(file.find(f"(?:question|frage)_{number}")).replace("-", "")
+        shown = [text for text in texts.unique() if text]
+        # A place in the quiz names a question only where it is the same for all, and no text says otherwise.
+        own_names = [f"response {number}", f"antwort {number}"] * (len(shown) < 2)
+        own_names += [number, f"q{number}", f"question {number}"] * (not shown)
+        titles = texts.replace("", shown[0] if shown else f"Response {number}")
+        ids = titles.map({title: file.question_id(title, *own_names) for title in set(titles)})
+        yield _item(titles, ids, answers, is_asked=is_asked & ((texts != "") | (not shown)), **marks)
+
+
+def _blackboard(file: _File) -> Iterator[pd.DataFrame]:
+    """By question and user, or by user with a number after each header."""
+    for suffix in [key.removeprefix("manual_score") for key in file.keys if key.startswith("manual_score")]:
+        file.take(file.find(f"question_id{suffix}"))
+        titles = file.take(file.find(f"question{suffix}"))
+        answers = file.take(file.find(f"answer{suffix}")).replace("<Unanswered>", "").map(plain_text)
+        marks = file.take_marks(file.find(f"manual_score{suffix}"), file.find(f"possible_points{suffix}"))
+        marks["mark"] = marks["mark"].where(marks["mark"] != "", file.take(file.find(f"auto_score{suffix}")))
+        ids = titles.map({title: file.question_id(title) for title in set(titles)})
+        yield _item(titles, ids, answers, is_asked=titles != "", **marks)
+
+
+def _recognise(file: _File) -> tuple[str, Callable[[_File], Iterator[pd.DataFrame]]]:
+    keys = set(file.keys)
+    if {"itemid", "earnedpoints"} <= keys:
+        return NEW_QUIZZES, _new_quizzes
+    if {"manual_score", "possible_points"} <= keys:
+        return BLACKBOARD_LONG, _blackboard
+    if {"manual_score_1", "possible_points_1"} <= keys:
+        return "a Blackboard export", _blackboard
+    if "question_id" in keys or ("answer" in keys and not any(map(file.question_id, file.headers))):
+        return LONG, _long
+    if any(map(_MOODLE_RESPONSE.fullmatch, keys)):
+        return MOODLE, _moodle
+    neighbours = zip(file.headers, file.headers[1:], strict=False)
+    if any(_CANVAS_QUESTION.fullmatch(first) and as_number(second) >= 0 for first, second in neighbours):
+        return CANVAS, _canvas
+    if any(header.casefold().endswith("[score]") for header in file.headers):
+        return "a Google Forms export", _wide
+    return WIDE, _wide
+
+
+def read_export(
+    source: TableSource,
+    questions: Questions,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Export:
+    """`columns` gives the file's own headers for our names, and for questions' ids."""
+    known = {*_spellings(questions), *map(_wording, (columns or {}).values())}
+
+    def heads(cell: str) -> bool:
+        is_systems = re.fullmatch(r"question_id(_1)?|answer|itemid|(response|antwort)_\d+", _key(cell))
+        return bool(is_systems) or not known.isdisjoint([_wording(cell), _wording(cell.partition(" ")[2])])
+
+    table = read_table(source, encoding=encoding, sheet=sheet, heads=heads)
+    headers = _as_exported(table.headers) if isinstance(source, pd.DataFrame) else table.headers
+    file = _File(table, headers, questions, columns or {})
+    system, layout = _recognise(file)
+    items = list(layout(file))
+    _check_questions(file, system, items)
+    cells = pd.concat(items).rename_axis("place").sort_index(kind="stable").reset_index()
+    if system != LONG:
+        cells = _without_summaries(file, cells)
+    kept = [at for at in range(len(headers)) if system == LONG or at not in file.taken]
+    grade_at = file.find("grade|bewertung") if system == MOODLE else None
+    return Export(
+        system,
+        table.with_frame(table.frame.iloc[:, kept]),
+        [file.keys[at] for at in kept],
+        cells,
+        of_answers=file.taken if system == LONG else set(),
+        quiz_out_of=np.nan if grade_at is None else _out_of(headers[grade_at]),
+    )
+
+
+def _as_exported(headers: list[str]) -> list[str]:
+    """pandas renames the second `2.0` of a file to `2.0.1`."""
+    restored: list[str] = []
+    for header in headers:
+        stem, _, count = header.rpartition(".")
+        restored.append(stem if stem in restored and count == str(restored.count(stem)) else header)
+    return restored
+
+
+def _check_questions(file: _File, system: str, items: list[pd.DataFrame]) -> None:
+    """A question whose wording differs a little from the rubrics' must not drop out of the totals."""
+    found = {key for item in items for key in item.question_id}
+    missing = listed(repr(key) for key in file.questions if key not in found)
+    strangers = [title for item in items for title in item.title[item.question_id == ""].unique()]
+    if not any(found):
+        is_translated = system == WIDE and any(re.fullmatch(rf"\w+/{_NUMBER}", each) for each in file.headers)
+        hint = "Moodle's export is read in English and German. " * is_translated
+        raise file.stop(
+            f"it has no column `question_id`, and no question with the id or the text of {missing}. "
+            f"It has: {listed(strangers or file.headers, most=40)}. {hint}Name each with --column ID=HEADER."
+        )
+    if system == WIDE:
+        others = (at for at in range(len(file.keys)) if at not in file.taken)
+        strangers += [file.headers[at] for at in others if _may_be_a_question(file, at)]
+    if missing and strangers:
+        raise file.stop(
+            f"no question has the id or the text of {missing}, and the rubrics lack {listed(map(repr, strangers))}."
+            " If they are the same, say so with --column ID=HEADER, where HEADER may be the question's text in "
+            "this file. If not, give rubrics for this quiz's questions alone."
+        )
+    for item in items:
+        unknown_rows = item[item.is_asked & (item.question_id == "") & item.mark.isna()]
+        if len(unknown_rows) and item.question_id.any():
+            title = listed(unknown_rows.title[:1])
+            raise file.stop(
+                f"no rubric has {title!r}, which others did not get. Add it.", unknown_rows.index[0]
+            )
+
+
+def is_prose(cells: pd.Series) -> bool:
+    return bool(cells.str.contains(r"(?:[^\W\d_]{2,}\W+){3}|[^\W\d_]{2,}[.!?。]$").any())
+
+
+def _may_be_a_question(file: _File, at: int) -> bool:
+    return "?" in file.headers[at] or (
+        not re.search("name|student", file.keys[at]) and is_prose(file.cells(at))
+    )
+
+
+def _without_summaries(file: _File, cells: pd.DataFrame) -> pd.DataFrame:
+    """A row of averages or of the points possible is no student. The latter says what marks are out of."""
+    others = [file.cells(at).map(_key) for at in range(len(file.keys)) if at not in file.taken][:2]
+    has_text = cells.answer.str.contains(r"[^\W\d_]").groupby(cells.place).any()
+    has_number = cells.mark.fillna("").str.match(r"\d").groupby(cells.place).any()
+    for place in has_text.index[~has_text]:
+        labels = [column[place] for column in others if _SUMMARY.fullmatch(column[place])]
+        if not labels or (labels[0] == "max" and not has_number[place]):
+            continue
+        row = cells[cells.place == place]
+        cells = cells[cells.place != place]
+        if re.fullmatch(_MAXIMUM, labels[0]):
+            maxima = row.mark.fillna("").map(as_number).fillna(row.answer.map(as_number))
+            cells = cells.assign(
+                out_of=cells.out_of.fillna(cells.title.map(dict(zip(row.title, maxima, strict=True))))
+            )
+    if cells.empty:
+        raise file.stop("there are no students.")
+    return cells.reset_index(drop=True)
