@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.metrics import balanced_accuracy_score, brier_score_loss, cohen_kappa_score, f1_score
+from sklearn.metrics import brier_score_loss, cohen_kappa_score, f1_score
 from tefspan import InputError
 from tefspan.book import measures
 from tefspan.statistics import ece
@@ -66,7 +66,6 @@ def test_the_measures_are_the_usual_ones():
     expected = {
         "accuracy": right.mean(),
         "macro_f1": f1_score(gold, predicted, average="macro"),
-        "mean_recall": balanced_accuracy_score(gold, predicted),
         "middle_f1": f1_score(gold == 1, predicted == 1),
         "ends_over_middle": (kappa[0] + kappa[2]) / 2 - kappa[1],
         "calibration": ece(outcomes.confidence, right),
@@ -85,7 +84,7 @@ def test_for_single_items_and_one_seed_the_interval_is_students():
     assert (found.low, found.high) == pytest.approx(tuple(expected))
 
 
-@pytest.mark.parametrize("measure", ["accuracy", "mean_recall", "macro_f1", "calibration", "brier"])
+@pytest.mark.parametrize("measure", ["accuracy", "macro_f1", "calibration", "brier"])
 def test_an_interval_ends_where_its_measure_does(measure):
     outcomes = scorer(np.random.default_rng(5), 0.5, answers=1, seeds=1)
     outcomes = outcomes.assign(predicted=outcomes.gold, confidence=1.0)

@@ -36,7 +36,7 @@ def test_a_run_opens_every_reply_as_asked(any_word, opening):
         openings.update(prompt.opening for prompt in prompts)
         return Probabilities(np.full((len(prompts), 2), 0.5), [""] * len(prompts))
 
-    backend = Mock(ask=ask, label_mass=lambda *_: 1.0, flags={})
+    backend = Mock(ask=ask, label_mass=lambda *_: 1.0)
     judge_pairs(backend, load_posts("sample_film")[0].head(1), "film", any_word=any_word)
     assert openings == {opening}
 

@@ -13,13 +13,12 @@ import pandas as pd
 from scipy.stats import t
 
 from tefspan.errors import InputError, unknown
-from tefspan.statistics import Estimate
+from tefspan.statistics import BINS, Estimate, bin_of, f1_of_counts
 from tefspan.tef.fusion import Array
 
 Outcomes: TypeAlias = pd.DataFrame
 """A row for each seed and item: seed, id, cluster, gold, predicted, confidence and the commonest label."""
 
-BINS = 10
 SEEDS = 3  # with fewer, an interval leaves out the variation between seeds
 
 
@@ -71,20 +70,13 @@ def _accuracy(confusion: Array) -> Array:
     return _share(right.sum(axis=-1), gold.sum(axis=-1))
 
 
-def _mean_recall(confusion: Array) -> Array:
-    right, gold, _ = _margins(confusion)
-    return _share(right, gold).sum(axis=-1) / (gold > 0).sum(axis=-1).clip(1)
-
-
 def _macro_f1(confusion: Array) -> Array:
-    right, gold, given = _margins(confusion)
-    levels_that_occur = (gold + given > 0).sum(axis=-1)
-    return _share(2 * right, gold + given).sum(axis=-1) / levels_that_occur.clip(1)
+    """Over the levels that occur on either side."""
+    return np.nanmean(f1_of_counts(confusion), axis=-1)
 
 
 def _middle_f1(confusion: Array) -> Array:
-    right, gold, given = _margins(confusion)
-    return _share(2 * right, gold + given)[..., 1:-1].mean(axis=-1)
+    return np.nan_to_num(f1_of_counts(confusion))[..., 1:-1].mean(axis=-1)
 
 
 def _ends_over_middle(confusion: Array) -> Array:
@@ -117,7 +109,7 @@ def _overconfidence(outcomes: Outcomes) -> Array:
 
 
 def _binned_errors(outcomes: Outcomes) -> Array:
-    bins = (np.ceil(outcomes.confidence.to_numpy(float) * BINS - 1e-9) - 1).clip(0, BINS - 1).astype(int)
+    bins = bin_of(outcomes.confidence)
     errors = np.zeros((len(outcomes), BINS, 2))
     errors[np.arange(len(outcomes)), bins, 0] = _overconfidence(outcomes)
     errors[np.arange(len(outcomes)), bins, 1] = 1
@@ -141,7 +133,6 @@ class Measure:
 
 MEASURES = {
     "accuracy": Measure("accuracy", _confusion, _accuracy),
-    "mean_recall": Measure("mean recall", _confusion, _mean_recall),
     "macro_f1": Measure("macro-F1", _confusion, _macro_f1),
     "middle_f1": Measure("F1 on the middle level", _confusion, _middle_f1),
     "ends_over_middle": Measure(
@@ -163,7 +154,8 @@ def scores(measure: str, outcomes: Outcomes, dealt_at_random: bool = False) -> S
     by_cluster = np.zeros((len(clusters), len(seeds), *counts.shape[1:]))
     np.add.at(by_cluster, (cluster, seed), counts)
     total = by_cluster.sum(axis=0)
-    tables = np.concatenate([total[None], total - by_cluster])
+    left_out = total - by_cluster if len(clusters) > 1 else by_cluster  # one cluster gives no interval
+    tables = np.concatenate([total[None], left_out])
     if dealt_at_random:
         _, gold, given = _margins(tables)
         tables = gold[..., :, None] * given[..., None, :] / gold.sum(axis=-1).clip(1)[..., None, None]

@@ -17,7 +17,7 @@ from tefspan.statistics import Estimate
 from tefspan.storage import digest
 from tefspan.tef.corrections import geometric_mean, held_out, remove_lean
 from tefspan.tef.fusion import RULES, Array, fuse, fusion_of
-from tefspan.tef.judge import Judge, judge_all, judge_reversed, leans
+from tefspan.tef.judge import Judge, ask_all, judge_reversed, leans
 from tefspan.tef.prompts import AUTHORS_STYLES, prompt_hash
 from tefspan.tef.splitting import split, tidy
 
@@ -54,26 +54,36 @@ def judge_pairs(
     """A record's hashes, items and summary. A pair that lacks any of its judgments is left out, and counted."""
     if style in AUTHORS_STYLES and codebook_name.startswith("mind"):
         codebook_name += "_names"  # the authors give each orientation's name, and no description
-    codebook, rows = read_codebook(built_in(codebook_name)), pairs.to_dict("records")
-    dimensions = [codebook[row["dimension"]].filled(row) for row in rows]
-    judges = [Judge(backend, dimension, style, any_word=any_word) for dimension in dimensions]
-    masses = {name: j.label_mass() for name, j in dict(zip(pairs.dimension, judges, strict=True)).items()}
+    codebook = read_codebook(built_in(codebook_name))
+    rows = pairs.to_dict("records")
+    judges = [
+        Judge(backend, codebook[row["dimension"]].filled(row), style, any_word=any_word) for row in rows
+    ]
+    one_for_each = dict(zip(pairs.dimension, judges, strict=True))
+    masses = {name: judge.label_mass() for name, judge in one_for_each.items()}
+
     views = {"sentences": [split(text, splitter) for text in pairs.text]}
-    views |= {"direct": [[tidy(text)] for text in pairs.text]} if direct else {}
-    asked = [pair for posts in views.values() for pair in zip(judges, posts, strict=True)]
+    if direct:
+        views["direct"] = [[tidy(text)] for text in pairs.text]
     found = {"lean": leans(judges)}
-    for suffix, ask in [("", judge_all), ("_reversed", judge_reversed)][: 1 + both_orders]:
-        judged = iter(ask(asked))
-        found |= {view + suffix: [next(judged) for _ in rows] for view in views}
-    items = [
-        {"id": row["id"], "dimension": row["dimension"], "gold": list(judge.dimension.labels).index(row["label"])}
-        | {name: values[i] for name, values in found.items()}
-        for i, (row, judge) in enumerate(zip(rows, judges, strict=True))
-        if all(len(values[i]) and np.isfinite(values[i]).all() for values in found.values())
-    ]  # fmt: skip
+    flagged = 0
+    for view, posts in views.items():
+        asked = list(zip(judges, posts, strict=True))
+        p, flags = ask_all(asked)  # the dimensions of a built-in codebook all have the same answers
+        found[view] = np.vsplit(p, np.cumsum([len(post) for post in posts])[:-1])
+        flagged += sum(map(bool, flags))
+        if both_orders:
+            found[f"{view}_reversed"] = judge_reversed(asked)
+
+    items = []
+    for place, row in enumerate(rows):
+        judged = {name: values[place] for name, values in found.items()}
+        if all(len(p) and np.isfinite(p).all() for p in judged.values()):
+            gold = list(judges[place].dimension.labels).index(row["label"])
+            items.append({"id": row["id"], "dimension": row["dimension"], "gold": gold} | judged)
     hashes = {"data": digest(pairs.to_numpy().tolist()), "prompts": prompt_hash(codebook, style)}
     summary = {"codebook": codebook_name, "label_mass": masses, "left_out": len(rows) - len(items)}
-    return hashes, items, summary | {"flagged_prompts": len(backend.flags)}
+    return hashes, items, summary | {"flagged_prompts": flagged}
 
 
 @dataclass(frozen=True, eq=False)
