@@ -7,10 +7,10 @@ import argparse
 import time
 from collections import Counter
 
-from tefspan.answers.roll import read_roll
-from tefspan.book.data.answers import load_answers
+from tefspan.book.experiments import as_answers, load_set
 from tefspan.engine.loading import load_backbone
 from tefspan.ruspan.network import Network
+from tefspan.ruspan.questions import scale_of
 from tefspan.ruspan.settings import Settings
 from tefspan.ruspan.training import Stepper, plan_steps
 from torch.overrides import TorchFunctionMode
@@ -48,13 +48,14 @@ def main():
     parser.add_argument("--steps", type=int, default=3, help="to time")
     given = parser.parse_args()
 
-    table, rubrics = load_answers(given.dataset)
-    roll = read_roll(table[table.split == "train"], rubrics)
+    table, questions = load_set(given.dataset)
+    answers = as_answers(table[table.split == "train"])
     backbone = load_backbone(given.model, precision=given.precision, frozen=False)
     backbone.pack_size = given.pack_size or backbone.pack_size
-    network = Network(backbone, given.method, Settings(lora_dropout=given.lora_dropout), ["0", "1", "2"])
-    plan = plan_steps(roll.answers, network.settings, epoch=0)[: 2 + given.steps]
-    steps = [network.serialise([roll.answers[i] for i in step], roll.questions) for step in plan]
+    settings = Settings(lora_dropout=given.lora_dropout)
+    network = Network(backbone, given.method, settings, scale_of(answers, questions))
+    plan = plan_steps(answers, settings, epoch=0)[: 2 + given.steps]
+    steps = [network.serialise([answers[i] for i in step], questions) for step in plan]
     stepper = Stepper(network, 1000)
 
     stepper.step(steps[0])

@@ -1,14 +1,6 @@
 # The runs whose records ship with the book: for each chapter, the parameters of each run.
 # A list stands for a run with each of its values.
 
-# What the tuning runs under ruspan/benchmarks decide. That chapter shows their choice, and a test holds these
-# values to it.
-tuned:
-  listwise: &listwise_rate 1.0e-3  # tuned on ruspan_condiff
-  pairwise: &pairwise_rate 4.0e-4  # tuned on rubric_retrieval
-  generation: &generation_rate 1.0e-3  # tuned on trained_generation
-  epochs: &epochs 1  # 2, if one leaves CONDIFF under the trivial baseline
-
 tef/fusion:
   # At the paper's size. A part is a quarter to half an hour of judging on one core.
   - &mind_8b
@@ -77,57 +69,26 @@ tef/efficiency:  # needs llama-server on PATH, and the package ctranslate2
   - &rounded {<<: *exact, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, eight_bits: true, ctranslate: true}
   - {<<: *rounded, rounds: 5}  # the shipped record is from a CPU with AMX, and the one above from one with VNNI
 ruspan/benchmarks:
-  # One method for each kind of loss tries three rates, on held-out training questions.
-  - &tuning
-    dataset: beetle
+  # The paper's settings, which are the chapter's defaults. Seed 0 of every row comes first, the cheapest on top.
+  - &stance
+    dataset: semeval2016
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
-    rubrics: criteria
-    tuning: true
-    batch_size: 16
-    group_size: 4
-    steady: true
     precision: ""
-    method: [ruspan_condiff, rubric_retrieval, trained_generation]
-    learning_rate: [1.0e-3, 4.0e-4, 2.5e-3]
-  # What plain steps do, for comparison.
-  - {<<: *tuning, steady: false, method: [ruspan_condiff, trained_generation], learning_rate: 1.0e-3}
-  # The final runs, seed by seed.
-  - &others
-    dataset: beetle
-    model: HuggingFaceTB/SmolLM2-135M-Instruct
-    revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
-    rubrics: criteria
-    batch_size: 16
-    group_size: 4
-    steady: true
-    precision: ""
-    epochs: *epochs
-    learning_rate: *listwise_rate
     seed: 0
-    method: [rubric_first_tag, sequence_classification, sequence_classification_no_rubric, answer_rubric_alignment]
-  - &masks {<<: *others, method: [ruspan_condiff, rim_reindexed, rim], transfer: true}
-  - &retrieval {<<: *others, method: rubric_retrieval, learning_rate: *pairwise_rate}
-  - &generation {<<: *others, method: trained_generation, learning_rate: *generation_rate}
-  - &names {<<: *others, method: ruspan_condiff, rubrics: names}
-  - &no_solution {<<: *others, method: ruspan_condiff, solution: false}
-  - &stance {<<: *others, dataset: semeval2016, rubrics: own, method: [ruspan_condiff, sequence_classification_no_rubric]}
-  - {<<: *masks, seed: 1}
-  - {<<: *others, seed: 1}
-  - {<<: *retrieval, seed: 1}
-  - {<<: *generation, seed: 1}
-  - {<<: *names, seed: 1}
-  - {<<: *no_solution, seed: 1}
+    method: [sequence_classification_no_rubric, ruspan_no_align]
+  - &beetle
+    <<: *stance
+    dataset: beetle
+    method: [sequence_classification_no_rubric, ruspan_no_align, sequence_classification]
+  - &names {<<: *beetle, method: ruspan_no_align, rubrics: names}
+  - {<<: *beetle, method: rim_reindexed, perturb: true}
   - {<<: *stance, seed: 1}
-  - {<<: *masks, seed: 2}
-  - {<<: *others, seed: 2}
-  - {<<: *retrieval, seed: 2}
-  - {<<: *generation, seed: 2}
-  - {<<: *names, seed: 2}
-  - {<<: *no_solution, seed: 2}
+  - {<<: *beetle, seed: 1}
+  - {<<: *names, seed: 1}
   - {<<: *stance, seed: 2}
-  # ruspan/rubrics shows these, and no verdict uses them.
-  - {<<: *others, method: rim_reindexed, perturb: true, seed: [0, 1, 2]}
+  - {<<: *beetle, seed: 2}
+  - {<<: *names, seed: 2}
 ruspan/throughput:
   - &race {dataset: scientsbank, model: HuggingFaceTB/SmolLM2-135M-Instruct, questions: 2, class_size: 30, rounds: 3, jobs: score train}
   - {<<: *race, class_size: 8, jobs: baselines, precision: bfloat16}

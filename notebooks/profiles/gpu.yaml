@@ -23,20 +23,15 @@ tef/efficiency:
 ruspan/rubrics:
   - {dataset: alice_lp, model: Qwen/Qwen2.5-7B-Instruct, limit: 0, max_tokens: 120, write_solution: false}
 ruspan/benchmarks:
+  # The authors' files, and the chapter's defaults, which are the paper's settings for its 1B and 3B backbones.
+  # The four alignments are one family and retrieval is reindexed RIM, so each model is trained once.
   # One benchmark at a time. The larger backbones train at a lower rate, and ALICE-LP for fewer epochs.
   - &small
     dataset: [beetle, scientsbank, asap_sas, pt_asag, istudio]
     model: [meta-llama/Llama-3.2-1B-Instruct, meta-llama/Llama-3.2-3B-Instruct]
-    method: [ruspan_concat, ruspan_diff, ruspan_condiff, ruspan_no_align, rim, rim_reindexed, rubric_first,
-      sequence_classification, sequence_classification_no_rubric, rubric_retrieval, answer_rubric_alignment]
+    method: [ruspan_no_align, rim, rim_reindexed, sequence_classification, sequence_classification_no_rubric,
+      answer_rubric_alignment]
     precision: ""
-    epochs: 5
-    learning_rate: 2.0e-4
-    batch_size: 16
-    group_size: 4
-    lora_rank: 64
-    lora_alpha: 64
-    lora_dropout: 0.1
     gradient_checkpointing: true
   - &large {<<: *small, model: [mistralai/Mistral-7B-v0.1, meta-llama/Llama-3.1-8B-Instruct], learning_rate: 5.0e-5}
   - {<<: *small, dataset: alice_lp, epochs: 3}
@@ -51,38 +46,31 @@ ruspan/benchmarks:
     learning_rate: 1.0e-4
   # Transfer.
   - <<: [&joint {dataset: beetle+scientsbank+asap_sas, test_on: istudio+alice_lp+pt_asag, epochs: 2, seed: [0, 1, 2]}, *small]
-    method: &masks [ruspan_condiff, rim, rim_reindexed, rubric_retrieval]
+    method: &masks [ruspan_no_align, rim, rim_reindexed]
   - {<<: [*joint, *large], method: *masks}
   - {<<: [*joint, *generation]}
   # Ablations.
-  - &ablation
-    <<: *small
-    dataset: [beetle, scientsbank, istudio]
-    method: [ruspan_concat, ruspan_diff, ruspan_condiff, ruspan_no_align]
-    rubrics: names
+  - &ablation {<<: *small, dataset: [beetle, scientsbank, istudio], method: ruspan_no_align, rubrics: names}
   - {<<: *ablation, dataset: alice_lp, epochs: 3, rubrics: [names, _build/rubrics/alice_lp.yaml]}
-  - {<<: *ablation, dataset: asap_sas, rubrics: written}
   - {<<: *ablation, dataset: asap_sas, rubrics: own, solution: false}
   # Other tasks.
   - &tasks
     <<: *small
     dataset: [piqa, figqa, xstance, semeval2016, imdb, ag_news, eic]
-    method: [ruspan_concat, ruspan_diff, ruspan_condiff, ruspan_no_align, sequence_classification]
+    method: [ruspan_no_align, sequence_classification]
   - {<<: *tasks, dataset: [xstance, semeval2016, imdb, ag_news, eic], method: sequence_classification_no_rubric}
-  # A verdict needs three seeds. These complete them for the smallest backbone, on one set for each claim.
+  # An interval covers seeds only with three. These complete them for the smallest backbone, on one set for each claim.
   - &seeds
     <<: *small
     dataset: beetle
     model: meta-llama/Llama-3.2-1B-Instruct
     seed: [1, 2]
-    method: [ruspan_condiff, rim_reindexed, sequence_classification, sequence_classification_no_rubric,
-      rubric_retrieval, answer_rubric_alignment]
+    method: [ruspan_no_align, rim_reindexed, sequence_classification, sequence_classification_no_rubric,
+      answer_rubric_alignment]
   - {<<: *seeds, method: trained_generation, epochs: 3, learning_rate: 1.0e-4}
-  - {<<: *seeds, method: rubric_first_tag, seed: [0, 1, 2]}
-  - {<<: *seeds, method: ruspan_condiff, rubrics: names}
-  - {<<: *seeds, method: ruspan_condiff, dataset: asap_sas}
-  - {<<: *seeds, method: ruspan_condiff, dataset: asap_sas, rubrics: own, solution: false}
-  - {<<: *seeds, method: [ruspan_condiff, sequence_classification_no_rubric], dataset: semeval2016}
+  - {<<: *seeds, method: ruspan_no_align, rubrics: names}
+  - {<<: *seeds, method: ruspan_no_align, dataset: asap_sas, solution: [true, false]}
+  - {<<: *seeds, method: [ruspan_no_align, sequence_classification_no_rubric], dataset: semeval2016}
 ruspan/throughput:
   - dataset: scientsbank
     model: meta-llama/Llama-3.2-1B-Instruct

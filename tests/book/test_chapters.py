@@ -79,11 +79,13 @@ def test_the_gpu_profile_trains_with_the_papers_settings():
         "lora_dropout": 0.1,
     }
     assert paper.items() <= vars(Settings()).items()
-    for _, given in read_profile(ROOT, "gpu", "benchmarks"):
+    for chapter, given in read_profile(ROOT, "gpu", "benchmarks"):
         generates, large = "generation" in given["method"], re.search("[78]B", given["model"])
         epochs = 2 if "test_on" in given else 3 if generates or given["dataset"] == "alice_lp" else 5
         rate = 1e-4 if generates else 5e-5 if large else 2e-4
-        assert (paper | {"epochs": epochs, "learning_rate": rate}).items() <= given.items()
+        assert (paper | {"epochs": epochs, "learning_rate": rate}).items() <= parameters_of(
+            chapter, given
+        ).items()
 
 
 @pytest.mark.parametrize("table", ["mono", "transfer", "other_tasks"])
@@ -97,4 +99,6 @@ def test_the_gpu_profile_has_every_cell_of_the_papers_tables(table):
     cells = records.read_published(f"ruspan_{table}").replace(
         {"benchmark": {"_(seen|trump|italian)": ""}}, regex=True
     )
+    same_model = {"ruspan_.*": "ruspan_no_align", "rubric_retrieval": "rim_reindexed"}
+    cells = cells.replace({"method": same_model}, regex=True)
     assert set(cells[["backbone", "method", "benchmark"]].itertuples(index=False, name=None)) <= grid

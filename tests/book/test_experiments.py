@@ -5,7 +5,8 @@ import pytest
 import yaml
 from tefspan import InputError
 from tefspan.answers.rubrics import read_answers
-from tefspan.book import experiments
+from tefspan.book import experiments, records, ruspan_runs
+from tefspan.book.chapter import check_parameters
 from tefspan.book.data.posts import load_posts
 from tefspan.ruspan.questions import Question
 
@@ -91,3 +92,53 @@ def test_no_bill_is_among_both_the_development_and_the_test_speeches(data):
     assert len(development) + len(test) == 1055 + 83
     assert not set(development.id.str[:3]) & set(test.id.str[:3])
     assert list(test.label[:400].value_counts()) == [200, 200]
+
+
+def test_perturbing_scores_the_same_answers_on_shuffled_and_vague_levels(book, run_cells):
+    given = {"train_limit": 10, "test_limit": 5, "epochs": 1, "perturb": True}
+    cells = run_cells("ruspan/benchmarks", given)
+    assert (
+        len(cells["seen"]) == len(cells["training"]) < len(cells["pool"])
+    )  # which the anchors are fitted on
+    for item in cells["record"]["items"]:
+        assert list(item["shuffled"]) != list(item["p"])
+        assert item["shuffled"] == pytest.approx(item["p"], abs=1e-4)  # reindexed RIM does not feel the order
+        assert item["vague"] != item["p"]
+
+
+def test_every_shipped_row_is_the_authors_or_is_marked_as_unchecked(data, book):
+    for sides in ruspan_runs.read_runs().values():
+        for run in sides.values():
+            unchecked = run.records[0]["summary"].get("provenance", {}).get("unchecked", {})
+            for split, items in run.items[~run.items.split.isin(unchecked)].groupby("split"):
+                dataset, part = run.test_of(split).split()
+                rows = experiments.load_set(dataset)[0].query("split == @part").set_index("id").loc[items.id]
+                assert list(rows.score) == list(items.gold)
+                assert list(rows.question_id) == list(items.question.str.removeprefix(f"{dataset} "))
+
+
+def test_a_trial_says_how_it_was_made_and_its_command_gives_its_parameters(book, run_cells):
+    trials = [record for record in records.read_records("ruspan") if "trial" in record["parameters"]]
+    assert len(trials) == 8
+    for record in trials:
+        provenance = record["summary"]["provenance"]
+        assert "18d702a" in provenance["made_by"] and provenance["differs_from_the_paper"]
+        words = provenance["command"].split()[3:]
+        given = dict(zip(words[1::3], words[2::3], strict=True))
+        parameters = check_parameters(run_cells("ruspan/benchmarks", given, until="parameters"))
+        assert parameters | {"trial": "H100"} == record["parameters"]
+
+
+def test_questions_that_a_run_did_not_train_on_are_resampled_whole(book):
+    run = ruspan_runs.read_runs()["SmolLM2-1.7B on Beetle and SciEntsBank, H100 trial"]["ruspan_no_align"]
+    clusters = [run.outcomes(split).cluster.nunique() for split in ("beetle UA", "beetle UQ", "pt_asag UA")]
+    assert clusters == [439, 9, 15]
+
+
+def test_a_record_of_the_two_layer_head_opens_apart_from_the_others(book):
+    [run] = ruspan_runs.read_runs()["SmolLM2-135M on Beetle, H100 trial"].values()
+    [record] = run.records
+    parameters = record["parameters"] | {"trial": "", "method": "rubric_first_tag", "steady": True}
+    records.write_record("ruspan", parameters, record["model"], {}, record["items"], losses=[1.1])
+    old = ruspan_runs.read_runs()["SmolLM2-135M on Beetle, with a two-layer head"]["rubric_first_tag"]
+    assert old.estimate("UA") == run.estimate("UA")

@@ -7,7 +7,6 @@ from tefspan.book import records
 from tefspan.book.data.answers import rubric_hash
 from tefspan.book.experiments import default_scorer_hashes, layout_hash, wording_hashes
 from tefspan.posts.codebook import built_in, read_codebook
-from tefspan.storage import digest
 from tefspan.tef.prompts import prompt_hash
 
 SHIPPED = sorted((Path(__file__).parents[2] / "book" / "results").glob("*/*.json"))
@@ -42,8 +41,7 @@ def test_no_shipped_record_is_stale(path):
     elif record["kind"] == "rerun":
         expected = records.read_record(path.parents[1] / given["record"])["hashes"]
     elif record["kind"] == "ruspan_speed":
-        both = [layout_hash("rim_reindexed"), layout_hash("rubric_first")]
-        expected = {"rubrics": rubric_hash(given["dataset"]), "layout": digest(both)}
+        expected = {"rubrics": rubric_hash(given["dataset"]), "layout": layout_hash("rim_reindexed")}
     elif record["kind"] == "default_scorer":
         expected = default_scorer_hashes(given["dataset"])
     else:

@@ -16,7 +16,7 @@ from tefspan.engine.loading import TINY, load_backbone
 from tefspan.engine.segments import Pack
 from tefspan.errors import InputError, unknown
 from tefspan.ruspan.layouts import serialiser
-from tefspan.ruspan.questions import INSTRUCTIONS, Question
+from tefspan.ruspan.questions import INSTRUCTIONS, Answer, Question
 from tefspan.ruspan.settings import METHODS
 from tefspan.storage import digest
 
@@ -60,6 +60,10 @@ def load_set(name: str, rubrics: str = "own") -> tuple[pd.DataFrame, Questions]:
         levels = {level: other[level] for level in question.levels}
         questions[key] = replace(question, levels=levels, solution=given[key].solution or question.solution)
     return table, questions
+
+
+def as_answers(rows: pd.DataFrame) -> list[Answer]:
+    return list(map(Answer, rows.question_id, rows.answer.str.strip(), rows.score))
 
 
 def _with_names_alone(questions: Questions, name: str) -> Questions:

@@ -57,6 +57,7 @@ _IN_A_NAME = {
     "layers": "first {} layers",
     "train_limit": "{} training answers",
     "test_limit": "{} test answers",
+    "trial": "{} trial",  # a script outside the book made it: see its summary's `provenance`
 }
 _NO_EFFECT = ("out", "price_per_hour", "gradient_checkpointing")
 _PACKAGES = ("tefspan", "torch", "transformers", "peft", "bitsandbytes", "sentencex")

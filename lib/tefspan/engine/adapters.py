@@ -30,7 +30,7 @@ class _Matrix:
 
     @classmethod
     def of(cls, value: Tensor, gradient: Tensor) -> "_Matrix":
-        return cls(value[None], value.T[None], gradient[None])
+        return cls(value[None], value[None].mT, gradient[None])
 
 
 @dataclass(frozen=True)
