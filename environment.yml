@@ -11,14 +11,12 @@ dependencies:
       - chardet>=7
       - clevercsv>=0.8.4
       - datasketch>=2
-      - gguf>=0.17
       - jinja2>=3.1
       - joblib>=1.4
       - jupyter-book>=1.0.4,<2
       - jupyterlab>=4.4
       - krippendorff>=0.8
       - matplotlib>=3.10
-      - nltk>=3.9
       - noto-cjk-sans-otc>=0.0.1
       - numpy>=2
       - openpyxl>=3.1
@@ -27,7 +25,6 @@ dependencies:
       - peft>=0.22
       - platformdirs>=4
       - pooch>=1.9
-      - ppi-python>=0.2
       - psutil>=5.9
       - pyarrow>=18
       - pydantic>=2.10
@@ -44,9 +41,9 @@ dependencies:
       - tqdm>=4.66
       - transformers>=5.27,<6
       - urllib3>=2
-      - xlfmt>=0.1,<0.2
       - xlsxwriter>=3.2
       - build>=1.2
+      - gguf>=0.17
       - mypy>=1.15
       - nbval>=0.11
       - playwright>=1.50

@@ -23,12 +23,13 @@ import atheris
 import pandas as pd
 
 with atheris.instrument_imports(include=["tefspan"]):
-    import tefspan.files.workbooks  # noqa: F401  (loaded late otherwise, and so not instrumented)
     from tefspan.answers.roll import read_roll
     from tefspan.answers.rubrics import read_rubrics
     from tefspan.errors import InputError
     from tefspan.files.dates import periods
-    from tefspan.files.tables import column, read_table, refuse_repeats, write_table
+    from tefspan.files.reading import read_table
+    from tefspan.files.table import plain_text
+    from tefspan.files.writing import write_table
     from tefspan.posts.codebook import read_codebook
     from tefspan.ruspan.questions import level_values
     from tefspan.tef.prompts import prompt_hash
@@ -45,10 +46,10 @@ SHEET = "xl/worksheets/sheet1.xml"  # as a suffix, `.sheet` stands for this part
 def tables(path):
     with contextlib.suppress(InputError):
         posts = read_table(path, ["text"])
-        refuse_repeats(posts)
-        for text in column(posts, "text"):
-            split(text, language="de")
-        write_table(posts, path.with_name("out.csv"))
+        posts.refuse_repeats()
+        for text in posts.required("text"):
+            split(plain_text(text), language="de")
+        write_table(posts.frame, path.with_name("out.csv"))
         periods(posts, "date")
     read_roll(path, QUESTIONS).student_columns()
 

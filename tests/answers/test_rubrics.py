@@ -1,9 +1,11 @@
+import gzip
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.answers.rubrics import read_answers, read_rubrics
+from tefspan.answers.roll import read_roll
+from tefspan.answers.rubrics import read_rubrics
 from tefspan.ruspan.questions import Question
 
 INPUTS = Path(__file__).parents[1] / "files" / "inputs"
@@ -26,17 +28,7 @@ def test_a_score_is_read_however_it_was_typed():
     table = pd.DataFrame(
         {"question_id": "007", "answer": "x", "score": [2, 2.0, "2,0", " 2.00", "2E+00", None, ""]}
     )
-    assert [answer.level for answer in read_answers(table, QUESTIONS)[1]] == ["2"] * 5 + [None] * 2
-
-
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [("b,7,x,0", "unknown question id '7'"), ("b,007,x,1", "not a level"), ("a,007,x,0", "already in row 2")],
-)
-def test_a_bad_row_is_named(tmp_path, row, cause):
-    (tmp_path / "a.csv").write_text(f"id,question_id,answer,score\na,007,x,0\n\n{row}\n")
-    with pytest.raises(InputError, match=f"a.csv, row 4: .*{cause}"):
-        read_answers(tmp_path / "a.csv", QUESTIONS)
+    assert [answer.level for answer in read_roll(table, QUESTIONS).answers] == ["2"] * 5 + [None] * 2
 
 
 @pytest.mark.parametrize("levels", [{0: "Only."}, {"1": "One.", "1.0": "Again.", "2": "Two."}])
@@ -50,16 +42,14 @@ def test_an_accent_matches_however_it_is_encoded():
         {"questions": {"caf\u00e9": {"question": "Why?", "levels": {0: "No.", 1: "Yes."}}}}
     )
     table = pd.DataFrame({"question_id": ["cafe\u0301"], "answer": "x"})
-    assert read_answers(table, questions)[1][0].question_id == "caf\u00e9"
+    assert read_roll(table, questions).answers[0].question_id == "caf\u00e9"
 
 
 def test_a_question_id_matches_in_another_case_or_number_format():
     entry = {"question": "?", "levels": {0: "No.", 1: "Yes."}}
     table = pd.DataFrame({"question_id": ["Q1", "7.0"], "answer": "So."})
     questions = read_rubrics({"questions": {"q1": entry, 7: entry}})
-    assert [answer.question_id for answer in read_answers(table, questions)[1]] == ["q1", "7"]
-    with pytest.raises(InputError, match="unknown question id '7.0'"):
-        read_answers(table, read_rubrics({"questions": {"q1": entry, "Q1": entry, 7: entry}}))
+    assert [answer.question_id for answer in read_roll(table, questions).answers] == ["q1", "7"]
 
 
 def test_json_as_python_writes_it():
@@ -73,23 +63,17 @@ def test_an_empty_cell_continues_the_question_above():
 
 
 def test_a_placeholder_is_no_score_unless_it_names_a_level():
-    _, answers = read_answers(INPUTS / "score_na.csv", read_rubrics(INPUTS / "rubrics.yaml"))
+    answers = read_roll(INPUTS / "score_na.csv", read_rubrics(INPUTS / "rubrics.yaml")).answers
     assert [answer.level for answer in answers] == [None]
     table = pd.DataFrame(
         {"question_id": "q", "answer": "NA", "score": ["-", "'-", "n/a", "Requires grading", "None"]}
     )
-    _, answers = read_answers(table, {"q": Question("Why?", {"none": "No.", "full": "Yes."})})
+    answers = read_roll(table, {"q": Question("Why?", {"none": "No.", "full": "Yes."})}).answers
     assert [answer.level for answer in answers] == [None, None, None, None, "none"]
     assert answers[0].text == "NA"
 
 
 def test_all_mistakes_come_together(tmp_path):
-    (tmp_path / "a.csv").write_text("id,question_id,answer,score\na,007,x,0\na,007,x,1\nb,8,x,0\nc,,x,5\n")
-    causes = (
-        "row 3: the id.*row 4: unknown question id '8'.*row 5: the question_id is empty.*row 3: the score '1'"
-    )
-    with pytest.raises(InputError, match=f"(?s)4 mistakes.*{causes}"):
-        read_answers(tmp_path / "a.csv", QUESTIONS)
     (tmp_path / "r.csv").write_text("question_id,question,level,rubric\n,Why,0,a\nq,Why,0,a\n,How,0,b\n")
     with pytest.raises(
         InputError, match="(?s)row 2: .*filled in.*row 4: level 0.*row 4: the question differs"
@@ -100,3 +84,13 @@ def test_all_mistakes_come_together(tmp_path):
 def test_an_encoding_can_be_named(tmp_path):
     (tmp_path / "r.yaml").write_bytes("questions: {q: {question: è, levels: {0: a, 1: b}}}".encode("cp850"))
     assert read_rubrics(tmp_path / "r.yaml", encoding="cp850")["q"].question == "è"
+
+
+def test_a_packed_rubric_file_is_read_as_what_it_holds(tmp_path):
+    (tmp_path / "r.yaml.gz").write_bytes(gzip.compress((INPUTS / "rubrics.yaml").read_bytes()))
+    assert read_rubrics(tmp_path / "r.yaml.gz") == read_rubrics(INPUTS / "rubrics.yaml")
+
+
+def test_a_missing_column_is_named():
+    with pytest.raises(InputError, match="no column 'level'. It has: question_id, question, rubric.$"):
+        read_rubrics(pd.DataFrame({"question_id": ["q"], "question": "Why?", "rubric": "So."}))

@@ -1,3 +1,7 @@
+import csv
+import io
+import random
+
 import pytest
 from tefspan import InputError
 from tefspan.files import rows
@@ -84,3 +88,31 @@ def test_padding_is_bounded(saved, monkeypatch):
     monkeypatch.setattr(rows, "MOST_CELLS", 100)
     with pytest.raises(InputError, match="more than 100 cells"):
         texts(saved("text" + ",c" * 20 + "\na" * 20))
+
+
+def test_where_nothing_is_wanted_the_first_wide_row_is_the_header(saved):
+    table = read_table(saved("Export\nname,text,town\nAda,Good,York\n\nBo,Bad,Bath\n"))
+    assert (table.headers, list(table.rows)) == (["name", "text", "town"], [3, 5])
+
+
+@pytest.mark.filterwarnings("ignore:.*row [23] is taken for the header")  # under a title, with one column
+@pytest.mark.parametrize("seed", range(40))
+def test_any_ordinary_table_reads_whole(saved, seed):
+    generator = random.Random(seed)
+    words = ["text", "Text", "Good, but dear", "a; b", "x|y", "12", "2024-01-02", "R_17", "", 'He said "no"']
+    header = generator.sample(["id", "type", "2024", "Why, then?", "site"], generator.randrange(4))
+    header.insert(generator.randint(0, len(header)), "text")
+    data = [[generator.choice(words) for _ in header] for _ in range(generator.randint(3, 40))]
+    data = [row for row in data if any(row) and row != header]
+    content = io.StringIO()
+    content.write(generator.choice(["", "My survey\r\n", "My survey\r\n\r\n"]))
+    writer = csv.writer(content, delimiter=generator.choice(",;\t"))
+    for row in [header, *data]:
+        writer.writerows([row, []] if generator.random() < 0.1 else [row])
+    table = read_table(saved(content.getvalue()), ["text"])
+    assert (table.headers, table.frame.to_numpy().tolist()) == (header, data)
+
+
+def test_a_row_after_a_gap_is_no_rival_for_holding_a_questions_id(saved):
+    content = "student,question_id,answer\nAda,spoon,So.\n\nBo,puddle,Thus.\n"
+    assert list(read_table(saved(content), heads=lambda cell: cell in ("answer", "puddle")).rows) == [2, 4]

@@ -82,3 +82,8 @@ def test_a_field_within_a_field_can_be_named(saved, tmp_path):
         table = read_table(path, ["text"], {"text": "record.text"})
         assert list(table.required("text")) == ["Good", "Bad"]
         assert list(table.required("record.reply.to")) == ["7", ""]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\n\n"])
+def test_lines_may_end_in_any_way(saved, ending):
+    assert texts(saved(ending.join(map(json.dumps, RECORDS)), "t.jsonl")) == ["Good", "Bad"]

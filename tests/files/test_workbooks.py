@@ -4,7 +4,6 @@ import tracemalloc
 import pytest
 import xlsxwriter
 from tefspan import InputError
-from tefspan.answers.rubrics import read_answers, read_rubrics
 from tefspan.files.reading import read_table
 
 POSTS = [["id", "text"], [1, "Good"], [2, "Bad"]]
@@ -29,8 +28,7 @@ def test_line_breaks_are_line_breaks(inputs):
 
 
 def test_question_1_10_is_not_question_1_1(inputs):
-    _, answers = read_answers(inputs / "question_1.10.xlsx", read_rubrics(inputs / "question_1.10.yaml"))
-    assert [answer.question_id for answer in answers] == ["1.1", "1.10"]
+    assert list(read_table(inputs / "question_1.10.xlsx").required("question_id")) == ["1.1", "1.10"]
 
 
 @pytest.mark.parametrize(

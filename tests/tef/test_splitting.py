@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from tefspan import InputError
-from tefspan.files.tables import read_table
+from tefspan.files.reading import read_table
 from tefspan.tef.splitting import check_language, sentence_spans, split
 
 INPUTS = Path(__file__).parents[1] / "files" / "inputs"
@@ -63,7 +63,7 @@ def test_spans_cover_the_text_and_stay_bounded(text):
 
 
 def posts(name):
-    return list(read_table(INPUTS / name, ["text"]).text)
+    return list(read_table(INPUTS / name, ["text"]).frame.text)
 
 
 def test_a_line_of_a_list_is_a_sentence():

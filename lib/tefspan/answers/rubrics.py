@@ -1,7 +1,6 @@
-"""Questions with their rubrics, and the tables of answers to them."""
+"""Rubrics: each question, and what earns each of its levels."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -9,24 +8,14 @@ import pandas as pd
 from pydantic import BeforeValidator, field_validator
 
 from tefspan.errors import Mistakes, unknown
-from tefspan.files import reading
-from tefspan.files.columns import means_nothing
 from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, read_mapping
-from tefspan.files.reading import read_bytes
-from tefspan.files.tables import Table, optional, read_table, refuse_repeats, required, unguarded, where
-from tefspan.ruspan.questions import (
-    TAGS,
-    Answer,
-    Question,
-    in_order,
-    level_key,
-)
+from tefspan.files.reading import read_bytes, read_table
+from tefspan.files.table import Table, TableSource, header_key
+from tefspan.ruspan.questions import TAGS, Answer, Question, in_order, level_key
 
-RubricSource: TypeAlias = Mapping[str, Any] | Table
+RubricSource: TypeAlias = Mapping[str, Any] | TableSource
 
 _SHARED_FIELDS = ("question", "solution", "passage", "language")  # by all of a question's levels
-_UNMARKED = ("requires grading", "needs grading", "not yet graded", "not graded", "ungraded")
-_MOST_SUGGESTIONS = 20  # each is a search through every question id
 
 
 def read_rubrics(source: RubricSource, *, encoding: str | None = None) -> dict[str, Question]:
@@ -41,7 +30,7 @@ def read_rubrics(source: RubricSource, *, encoding: str | None = None) -> dict[s
     ):
         entries, file_name = read_mapping(source, "questions", encoding)
     else:
-        table = reading.read_table(source, ["question_id", "question", "level", "rubric"], encoding=encoding)
+        table = read_table(source, encoding=encoding, heads=lambda cell: header_key(cell) == "rubric")
         entries, file_name = _entries_of(table), table.name
     written = checked(_Question, entries, f"{file_name}, question")
     return {key: Question(**each.model_dump()) for key, each in written.items()}
@@ -71,8 +60,10 @@ class _Question(Entry):
         return language
 
 
-def _entries_of(table: reading.Table) -> dict[str, Any]:
+def _entries_of(table: Table) -> dict[str, Any]:
     """The table in the shape of the YAML file. An empty `question_id`, as in merged cells, continues the last."""
+    for name in ("question_id", "question", "level", "rubric"):
+        table.required(name)
     entries: dict[str, Any] = {}
     key = ""
     mistakes = Mistakes()
@@ -95,81 +86,9 @@ def _entries_of(table: reading.Table) -> dict[str, Any]:
     return entries
 
 
-def read_answers(source: Table, questions: Mapping[str, Question]) -> tuple[pd.DataFrame, list[Answer]]:
-    """The table, and its rows checked against the rubrics."""
-    table = read_table(source, ["question_id", "answer"])
-    ids = _question_ids(table, questions)
-    mistakes = Mistakes()
-    if not table.attrs.get("wide"):  # there a row is an attempt, and a student may have several
-        with mistakes.collect():
-            refuse_repeats(table, within=ids)
-    with mistakes.collect():
-        _refuse_unknown_ids(table, ids, questions)
-    with mistakes.collect():
-        levels = read_levels(table, optional(table, "score"), list(ids), questions)
-    mistakes.check()
-    answers = []
-    for key, text, level in zip(ids, required(table, "answer"), levels, strict=True):
-        answers.append(Answer(key, " ".join(text.split()), level))
-    return table, answers
-
-
-def _question_ids(table: pd.DataFrame, questions: Mapping[str, Question]) -> pd.Series:
-    """Each row's `question_id`, as the rubrics spell it if they have it."""
-    spellings = id_spellings(questions)
-    written = required(table, "question_id").str.strip()
-    return written.map(lambda key: spellings.get(id_key(key), key))
-
-
-def id_spellings(questions: Mapping[str, Question]) -> dict[str, str]:
-    """From each `id_key` to its id; nothing if the rubrics themselves tell such spellings apart."""
-    spellings = {id_key(key): key for key in questions}
-    return spellings if len(spellings) == len(questions) else {}
-
-
-def id_key(cell: str) -> str:
-    """`Q1` is `q1`, and `7.0` is `7`; but `007` is not."""
-    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell).casefold()
-
-
-def _refuse_unknown_ids(table: pd.DataFrame, ids: pd.Series, questions: Mapping[str, Question]) -> None:
-    first_rows: dict[str, object] = {}
-    for row, key in ids.items():
-        if key not in questions:
-            first_rows.setdefault(key, row)
-    mistakes = Mistakes()
-    for key, row in first_rows.items():
-        if not key:
-            mistakes.add(f"{where(table, row)}: the question_id is empty.")
-        elif len(mistakes) < _MOST_SUGGESTIONS:
-            mistakes.add(unknown("question id", key, questions, where(table, row)))
-        else:
-            mistakes.add(f"{where(table, row)}: unknown question id {key!r}.")
-    mistakes.check()
-
-
-def is_unmarked(cell: str) -> bool:
-    """Whether a cell in a column of scores says that there is none."""
-    text = unguarded(cell).strip()
-    return means_nothing(text) or text.casefold() in _UNMARKED
-
-
-def read_levels(
-    table: pd.DataFrame, scores: pd.Series, ids: Sequence[str], questions: Mapping[str, Question]
-) -> Sequence[str | None]:
-    """A column of scores as the rubrics spell their levels, and None where there is no score."""
-    spellings = {}
-    for key, question in questions.items():
-        spellings[key] = {level.casefold(): level for level in question.levels}
-    levels = []
-    mistakes = Mistakes()
-    for row, key, cell in zip(table.index, ids, scores, strict=True):
-        known = spellings.get(key, {})
-        score = level_key(cell)
-        level = known.get(score.casefold()) or known.get(unguarded(score).casefold())
-        if known and level is None and not is_unmarked(cell):
-            names = ", ".join(known.values())
-            mistakes.add(f"{where(table, row)}: the score {score!r} is not a level of {key!r} ({names}).")
-        levels.append(level)
-    mistakes.check()
-    return levels
+def read_answers(frame: pd.DataFrame, questions: Mapping[str, Question]) -> tuple[pd.DataFrame, list[Answer]]:
+    """A benchmark's rows as answers."""
+    rows = Table(frame).records(["question_id", "answer", "score"])
+    return frame, [
+        Answer(row["question_id"], row["answer"], level_key(row["score"]) or None) for _, row in rows
+    ]

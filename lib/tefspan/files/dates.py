@@ -28,10 +28,8 @@ _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:\s?([ap])\.?m)?", re.IGNORECA
 _ORDERS = ("dmy", "mdy", "ymd")
 
 
-def periods(table: Table | pd.DataFrame, name: str) -> pd.Series:
+def periods(table: Table, name: str) -> pd.Series:
     """Each row's day, month or year: the finest that nearly all dates give and that makes a readable table."""
-    if isinstance(table, pd.DataFrame):
-        table = Table(table, table.attrs.get("source", "the table"))
     dates = _read_dates(table, name)
     lengths = sorted(len(parts) for parts in dates if parts) or [1]
     for count in range(lengths[len(lengths) // 5], 0, -1):  # up to a fifth may be coarser

@@ -10,6 +10,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -87,10 +88,7 @@ def _read_file(path: Path, fits: Fits, encoding: str | None, sheet: str | None) 
         raise InputError(f"{path}: --sheet is for xlsx workbooks, and this file has no sheets.")
     if suffix == ".parquet":
         with _reading(path, "a Parquet file"):
-            stored = pyarrow.parquet.ParquetFile(io.BytesIO(data))
-            check_cells(path, stored.metadata.num_rows * stored.metadata.num_columns)
-            names = [name for name in stored.schema_arrow.names if not name.startswith("__index_level_")]
-            return _frame_of_records(path, dict(enumerate(stored.read(names).to_pylist(), 1)))
+            return _read_parquet(path, data)
     text = decode(data, path, encoding)
     if suffix in (".json", ".jsonl", ".ndjson"):
         with _reading(path, "JSON"):
@@ -261,6 +259,18 @@ def _shown(cell: Any) -> str:
 # Records: JSON, JSON Lines and Parquet
 
 
+def _read_parquet(path: Path, data: bytes) -> pd.DataFrame:
+    file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+    check_cells(path, file.metadata.num_rows * file.metadata.num_columns)
+    stored = file.read()
+    while any(map(pyarrow.types.is_struct, stored.schema.types)):
+        stored = stored.flatten()
+    # Cell by cell, since pandas would turn whole numbers with a gap among them into rounded floats.
+    names = [name for name in stored.column_names if not name.startswith("__index_level_")]
+    columns = {name: list(map(as_cell, stored[name].to_pylist())) for name in names}
+    return pd.DataFrame(columns, range(1, len(stored) + 1), dtype=object)
+
+
 def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
     try:
         return _JSON.decode(text)
@@ -282,7 +292,12 @@ _JSON = json.JSONDecoder(parse_float=_json_number)
 def _json_records(path: Path, text: str, fits: Fits) -> dict[int, Any]:
     """By row number: a record on each line, or one document that holds them all."""
     lines = {number: line for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()}
-    if len(lines) == 1 or (lines and not re.match(r"\s*\{.*(\}\s*\n|\n\s*\n?(?<=\n)\{)", text)):
+    first, second = [*islice(lines.values(), 2), "", ""][:2]
+    # A document that runs over several lines leaves its first one open, and indents or closes the next.
+    is_json_lines = first.lstrip().startswith("{") and (
+        second.startswith("{") or first.rstrip().endswith("}")
+    )
+    if lines and not (second and is_json_lines):
         return dict(enumerate(_records_in(path, _parse_json(path, text), fits), 1))
     records = {}
     mistakes = Mistakes()

@@ -63,21 +63,22 @@ def find_header(path: Path, rows: Iterator[Row], fits: Fits) -> Row:
     usual_extent = median_low(row.extent for row in opening[-10:])
     first_wide = next(row for row in opening if 2 * row.extent > usual_extent)
     found = [row for i, row in enumerate(opening) if fits(row.cells) and _opens_a_table(i, opening)]
-    if not found or (fits(first_wide.cells) and first_wide.number < found[0].number):
+    if not found or (fits(first_wide.cells) and (first_wide.number < found[0].number or fits([]))):
         return first_wide
     header = found[0]
     for other in found[1:]:
-        if other.is_prose or other.cells == header.cells or len(other.filled) < len(header.filled):
+        keys, other_keys = ({header_key(cell) for cell in row.filled} for row in (header, other))
+        if other.is_prose or keys == other_keys:
             continue
-        if len(other.filled) == len(header.filled):
+        if len(keys) == len(other_keys) and keys & other_keys:  # one of them may be a legend
             raise InputError(
                 f"{path}: row {header.number} and row {other.number} could each be the header. Delete the rows "
                 "that are no part of the table."
             )
-        if len(header.filled) < 3:
+        if len(keys) < min(3, len(other_keys)):  # a title with a wanted word in it
             header = other
     above = [row for row in opening if row.number < header.number and not row.is_prose]
-    if rivals := [row for row in above if row is found[0] or len(row.filled) >= max(2, len(header.filled))]:
+    if rivals := [row for row in above if row is found[0] or len(row.filled) >= len(header.filled)]:
         warnings.warn(
             f"{path}: row {header.number} is taken for the header, and the rows above it are left out. If the "
             f"header is row {rivals[0].number} ({listed(rivals[0].filled)}), name your column with --column.",
@@ -96,7 +97,7 @@ def _opens_a_table(position: int, opening: list[Row]) -> bool:
     are_sentences = not row.is_prose and all(
         above.is_prose or above.extent == 1 for above in opening[:position]
     )
-    if not (is_set_apart or are_titles or (are_sentences and row.extent > 1)):
+    if not (is_set_apart or are_titles or are_sentences):
         return False
     neighbours = [other for other in opening if other.cells != row.cells and other.extent > 1]
     return not any(

@@ -44,7 +44,7 @@ def read_codebook(
     ):
         entries, file_name = read_mapping(source, "dimensions", encoding)
     else:
-        table = read_table(source, ["question", "label", "description"], encoding=encoding)
+        table = read_table(source, encoding=encoding, heads=lambda cell: header_key(cell) == "description")
         entries, file_name = _entries_of(table), table.name
     written = checked(_Dimension, entries, f"{file_name}, dimension")
     return {name: each.dimension() for name, each in written.items()}
@@ -115,6 +115,8 @@ class _Dimension(Entry):
 
 def _entries_of(table: Table) -> dict[str, Any]:
     """The table in the shape of the YAML file. An empty `dimension` continues the one above."""
+    for needed in ("question", "label", "description"):
+        table.required(needed)
     keys = [header_key(header) for header in table.headers]
     example_columns = [table.at(i).tolist() for i, key in enumerate(keys) if _EXAMPLE_HEADER.fullmatch(key)]
     if unused := [

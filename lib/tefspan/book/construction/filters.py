@@ -8,7 +8,8 @@ import pandas as pd
 from datasketch import MinHash, MinHashLSH
 
 from tefspan.engine.backend import Backend
-from tefspan.files.tables import Table, optional, read_table, refuse_repeats, required
+from tefspan.files.reading import read_table
+from tefspan.files.table import TableSource
 from tefspan.tef.corrections import remove_lean
 from tefspan.tef.dimension import Dimension, language_of
 from tefspan.tef.judge import Judge, judge_all, leans
@@ -39,15 +40,14 @@ _OPINION = {
 }
 
 
-def read_raw(source: Table) -> pd.DataFrame:
+def read_raw(source: TableSource) -> pd.DataFrame:
     """A table with `text`, and optionally `id` (by default, the row) and `event`."""
     table = read_table(source, ["text"])
-    ids, events = optional(table, "id").str.strip(), optional(table, "event")
-    rows = pd.Series([f"row-{row}" for row in table.index], table.index)
+    ids, events = table.optional("id").str.strip(), table.optional("event")
+    rows = pd.Series([f"row-{row}" for row in table.rows], table.rows)
     posts = pd.DataFrame({"id": ids.mask(ids == "", rows), "event": events, "origin": "collected"})
-    posts.attrs = table.attrs
-    refuse_repeats(posts)
-    return posts.assign(text=required(table, "text")).reset_index(drop=True)
+    table.with_frame(posts).refuse_repeats()
+    return posts.assign(text=table.required("text")).reset_index(drop=True)
 
 
 def anonymise(text: str) -> str:

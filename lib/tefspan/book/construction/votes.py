@@ -12,7 +12,8 @@ import pandas as pd
 from tefspan.book.construction.taxonomy import ORIENTATIONS, ROUNDS, choices
 from tefspan.engine.backend import Backend
 from tefspan.errors import InputError, unknown
-from tefspan.files.tables import Table, optional, read_table, required, where
+from tefspan.files.reading import read_table
+from tefspan.files.table import TableSource
 from tefspan.statistics import alpha
 from tefspan.tef.corrections import remove_lean
 from tefspan.tef.dimension import Dimension, language_of
@@ -84,38 +85,36 @@ def annotate(posts: pd.DataFrame, annotators: Annotators) -> tuple[pd.DataFrame,
 class TableVotes:
     """A row for each vote: `id`, `round`, `annotator`, `label`, and optionally `role` and `labelled_by`."""
 
-    def __init__(self, source: Table, ids: Sequence[str]) -> None:
+    def __init__(self, source: TableSource, ids: Sequence[str]) -> None:
         table = read_table(source, ["id", "round", "annotator", "label"])
 
         def cells(name: str, default: str) -> pd.Series:
-            return optional(table, name).str.strip().replace("", default)
+            return table.optional(name).str.strip().replace("", default)
 
         def spelt(kind: str, cell: str, known: Sequence[str], row: object) -> str:
             for name in known:
                 if name.casefold() == cell.casefold():
                     return name
-            raise unknown(kind, cell, known, where(table, row))
+            raise unknown(kind, cell, known, table.where(row))
 
         self._votes: dict[tuple[str, str, bool], dict[str, str]] = {}
         self._by_model: set[str] = set()
         keys, levels, names, labels = (
-            required(table, n).str.strip() for n in ("id", "round", "annotator", "label")
+            table.required(n).str.strip() for n in ("id", "round", "annotator", "label")
         )
         extras, posts = (cells("role", "annotator"), cells("labelled_by", "people")), set(ids)
         for row, key, level, name, label, role, by in zip(
-            table.index, keys, levels, names, labels, *extras, strict=True
+            table.rows, keys, levels, names, labels, *extras, strict=True
         ):
             if key not in posts:
-                raise unknown("post", key, ids, where(table, row))
+                raise unknown("post", key, ids, table.where(row))
             if not label:  # not voted on yet
                 continue
             level = spelt("round", level, ROUNDS, row)
             arbiter = spelt("role", role, ["annotator", "arbiter"], row) == "arbiter"
             votes = self._votes.setdefault((key, level, arbiter), {})
             if name in votes:
-                raise InputError(
-                    f"{where(table, row)}: {name!r} has already voted on the {level} of {key!r}."
-                )
+                raise InputError(f"{table.where(row)}: {name!r} has already voted on the {level} of {key!r}.")
             votes[name] = spelt(level, label, [getattr(each, level) for each in ORIENTATIONS.values()], row)
             if spelt("labelled_by", by, ["people", "model"], row) == "model":
                 self._by_model.add(key)

@@ -10,7 +10,7 @@ import pandas as pd
 from tefspan.book.data.rebuilds import json_lines
 from tefspan.book.data.registry import fetch
 from tefspan.errors import InputError, unknown
-from tefspan.files.tables import read_table
+from tefspan.files.reading import read_table
 
 SAMPLE = Path(__file__).parents[2] / "embedded"
 _MIND_SIZE = {"en": (2884, 4621), "zh": (5474, 10330)}  # posts and pairs, checked in place of a hash
@@ -103,7 +103,7 @@ def _shuffled(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _sample_posts(codebook: str) -> pd.DataFrame:
-    posts = read_table(SAMPLE / "posts.csv", ["text"])
+    posts = read_table(SAMPLE / "posts.csv", ["text"]).frame
     return posts.loc[posts.codebook == codebook, ["id", "text", "dimension", "label"]].reset_index(drop=True)
 
 
