@@ -95,6 +95,8 @@ ruspan/throughput:
 manual/hardware:
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, experiment: precision, limit: 10}
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, experiment: size, limit: 240}
+apply/both:  # with the default model; each test draw is run once
+  - {dataset: [schools, gwsd, semeval, news, vast, imdb, xstance, policy, speeches, hotels], model: "", precision: "", draws: 5, encoders: true}
 apply/marks:  # with the default model
   - {dataset: beetle, model: "", precision: "", marks: 0, hold_out: [answers, questions]}
   - &curve {dataset: [beetle, scientsbank, pt_asag], model: "", precision: "", marks: [150, 300, 1000], draws: 5}

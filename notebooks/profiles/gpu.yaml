@@ -85,4 +85,4 @@ manual/hardware:
 apply/marks:
   - {dataset: [beetle, pt_asag], model: "", marks: 0, precision: ""}
 apply/both:
-  - {dataset: vast_test, model: meta-llama/Llama-3.2-1B-Instruct, limit: 0, epochs: 3, learning_rate: 2.0e-4, precision: ""}
+  - {dataset: [schools, gwsd, semeval, news, vast, imdb, xstance, policy, speeches, hotels], model: Qwen/Qwen2.5-7B-Instruct, precision: "", draws: 5, encoders: true}

@@ -5,6 +5,7 @@ import pytest
 from tefspan import InputError
 from tefspan.book import records
 from tefspan.book.data.answers import rubric_hash
+from tefspan.book.data.draws import method_hashes
 from tefspan.book.experiments import default_scorer_hashes, layout_hash, wording_hashes
 from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.tef.prompts import prompt_hash
@@ -42,6 +43,8 @@ def test_no_shipped_record_is_stale(path):
         expected = records.read_record(path.parents[1] / given["record"])["hashes"]
     elif record["kind"] == "ruspan_speed":
         expected = {"rubrics": rubric_hash(given["dataset"]), "layout": layout_hash("rim_reindexed")}
+    elif record["kind"] == "branches":
+        expected = method_hashes(given["dataset"])
     elif record["kind"] == "default_scorer":
         expected = default_scorer_hashes(given["dataset"])
     else:

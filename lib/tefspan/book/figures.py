@@ -43,6 +43,10 @@ _METHODS = {
     "answer_rubric_alignment": ("Answer-rubric alignment", "#2f4f4f"),
     "trained_generation": ("Trained generation", "#8c510a"),
     "zero_shot_generation": ("Zero-shot generation", "#bfa37a"),
+    "branches": ("branches", RED),
+    "mpnet": ("mpnet", PURPLE),
+    "minilm": ("MiniLM", SKY),
+    "words": ("words", "#555555"),
     "commonest": ("Commonest level", GREY),
     "tfidf": ("TF-IDF regression", "#555555"),
 }
@@ -50,6 +54,9 @@ NAMES = {key: name for key, (name, _) in _METHODS.items()}
 COLOURS = dict(_METHODS.values())
 # Shapes tell the fusion rules apart where colours do not.
 MARKERS = {
+    "mpnet": "s",
+    "MiniLM": "D",
+    "words": "^",
     "Direct": "s",
     "Majority Vote": "^",
     "Soft Vote": "D",

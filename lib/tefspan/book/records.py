@@ -41,7 +41,7 @@ KINDS = {
     "ruspan/benchmarks": "ruspan",
     "ruspan/throughput": "ruspan_speed",
     "apply/marks": "default_scorer",
-    "apply/both": "both",
+    "apply/both": "branches",
     "manual/hardware": "hardware",
     "manual/rerun": "rerun",
 }

@@ -74,7 +74,9 @@ def is_encoder(name: str) -> bool:
 def load_encoder(name: str, device: str | None = None) -> Encoder:
     revision = choose_revision(name)
     with naming_the_cause(name):
-        model = transformers.AutoModel.from_pretrained(name, revision=revision, dtype=torch.float32)
+        model = transformers.AutoModel.from_pretrained(
+            name, revision=revision, dtype=torch.float32, use_kernels=False
+        )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
     identity = {"name": name, "revision": revision_of(name, revision), "precision": "float32"}
     return Encoder(model.to(choose_device(device)).eval(), tokenizer, identity)

@@ -125,10 +125,10 @@ class Lesson:
         """The head, calibrated on what it made of posts that it had not seen."""
 
         def scores(kept: Rows, held: Rows) -> Array:
-            return self[kept]._ridge().scores(self.features[held], self.prior[held])
+            return self[kept].ridge().scores(self.features[held], self.prior[held])
 
         if len(self.gold) < FEWEST:
-            return self._ridge()
+            return self.ridge()
         unseen = np.array(held_out(self._folds(), scores))
         if self.multiple:
             signs = np.stack([-unseen.ravel(), unseen.ravel()], axis=1)
@@ -137,7 +137,7 @@ class Lesson:
             signs = unseen
             right = self.gold.argmax(axis=1)
         [sharpness] = fit_calibration(list(signs[..., None]), right, [_USUAL_SHARPNESS], [2], lowest=[0.5])
-        return Head(self._ridge().weights, sharpness, self.multiple)
+        return Head(self.ridge().weights, sharpness, self.multiple)
 
     def held_out(self) -> Array:
         """Each post's probabilities, from a head that was fitted and calibrated without it."""
@@ -150,7 +150,8 @@ class Lesson:
     def _folds(self) -> Rows:
         return deal_folds(self.units.tolist())
 
-    def _ridge(self) -> Head:
+    def ridge(self) -> Head:
+        """The head, not yet calibrated."""
         posts, options = self.gold.shape
         if not posts:
             weights = np.zeros((self.features.shape[1], options))

@@ -13,7 +13,10 @@ from tefspan.book.data.posts import ag_news, load_posts
 from tefspan.book.data.rebuilds import json_lines
 from tefspan.book.data.registry import fetch
 from tefspan.errors import unknown
+from tefspan.posts import deciding
+from tefspan.posts.branches import word
 from tefspan.posts.codebook import built_in, read_codebook
+from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension
 
 
@@ -73,10 +76,26 @@ TASKS: dict[str, tuple[str, Callable[[], pd.DataFrame]]] = {
 
 def load_draw(task: str) -> tuple[pd.DataFrame, Dimension, str]:
     """The posts, with `id`, `text`, `label` and any `topic`; the task's model-written codebook; its language."""
+    if task == "sample":
+        return load_posts("sample_film")[0].drop(columns="dimension"), _dimension(task), "en"
     if task not in TASKS:
         raise unknown("task", task, TASKS)
     language, load = TASKS[task]
     ids = json.loads(Path(__file__).with_name("draws.json").read_text(encoding="utf-8"))[task]
     posts = load().filter(["id", "text", "topic", "label"]).astype({"id": str})
     drawn = posts.set_index("id").loc[ids].reset_index()
-    return drawn, read_codebook(built_in("draws"))[task], language
+    return drawn, _dimension(task), language
+
+
+def _dimension(task: str) -> Dimension:
+    return read_codebook(built_in("draws"))["imdb" if task == "sample" else task]
+
+
+def method_hashes(task: str) -> dict[str, str]:
+    """Of a task's prompts and of the head's constants, so that a record goes stale when either changes."""
+    dimension = _dimension(task)
+    constants = {name: value for name, value in vars(deciding).items() if name.isupper()}
+    return {
+        "prompts": digest(word(dimension, list(dimension.labels), dimension.language)),
+        "head": digest(sorted(constants.items())),
+    }
