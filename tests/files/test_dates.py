@@ -51,6 +51,7 @@ def test_a_period_is_no_finer_than_the_dates_or_than_a_table_can_show():
         "2024-13-01",
         "spring",
         "wave 2 2024",
+        "45 days ago",
         "13. lokakuuta 2026",
         "March 31",
         "Mar-24",

@@ -69,6 +69,7 @@ def test_every_row_with_too_many_cells_is_reported(saved):
         ("id,text\n1,'tis'\n2,'a'\n", ["'tis'", "'a'"]),
         ('id, text\n1, "a, b"\n2, c\n', ["a, b", "c"]),
         ("id,text\r\n1,a\n2,b\r3,c\n", ["a", "b", "c"]),
+        ("Export\nid;text\n1;a, b, c\n2;d, e, f\n", ["a, b, c", "d, e, f"]),
         ("sep=;\nid;text\n#1;a\n", ["a"]),
     ],
 )

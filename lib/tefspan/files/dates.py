@@ -134,10 +134,11 @@ def _worded_date(cell: str) -> _Parts | None:
     names = _month_names()
     if not any(map(names.month, re.findall(r"[^\W\d]+", cell))):
         return None
+    has_full_year = bool(re.search(r"\b\d{4}\b", cell))  # or `45 days ago` is an Italian August of 2045
     # dateutil fills what is not written from a default, so only the parts on which two defaults agree count.
     try:
-        first = parser.parse(cell, names, default=datetime(2000, 1, 1), ignoretz=True, fuzzy=True)
-        second = parser.parse(cell, names, default=datetime(2004, 3, 15), ignoretz=True, fuzzy=True)
+        first = parser.parse(cell, names, default=datetime(2000, 1, 1), ignoretz=True, fuzzy=has_full_year)
+        second = parser.parse(cell, names, default=datetime(2004, 3, 15), ignoretz=True, fuzzy=has_full_year)
     except (ValueError, ArithmeticError):
         return None
     if (first.year, first.month) != (second.year, second.month):

@@ -136,9 +136,7 @@ def read_bytes(path: Path) -> tuple[bytes, str]:
         with _reading(path, "an archive"):
             data, suffix = _unpack(path, data)
     if data.startswith(_OLD_OFFICE):
-        raise InputError(
-            f"{path}: this is an Excel 97-2003 file, or one with a password. Save it as CSV or xlsx."
-        )
+        raise InputError(f"{path}: this is Excel 97-2003, or a file with a password. Save it as CSV or xlsx.")
     if suffix in _OTHER_SUFFIXES.split():
         raise InputError(f"{path}: tefspan does not read {suffix} files. Save it as CSV or xlsx.")
     return data, suffix
@@ -163,9 +161,7 @@ def _unpack(path: Path, packed: bytes) -> tuple[bytes, str]:
 def _check_unpacked_size(path: Path, packed: int, unpacked: int) -> None:
     megabytes = min(max(50, 100 * packed // _MEGABYTE), 500)
     if unpacked > megabytes * _MEGABYTE:
-        raise InputError(
-            f"{path}: this unpacks to more than {megabytes} MB, its limit. Give it as plain CSV."
-        )
+        raise InputError(f"{path}: this unpacks to more than {megabytes} MB. Give it as plain CSV.")
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
@@ -194,11 +190,10 @@ def _guess_encoding(data: bytes, first_fault: int) -> str | None:
         return None  # UTF-8 with a few stray bytes: any other encoding would garble every accent
     start = max(0, first_fault // 4096 - 1) * 4096  # chardet reads only the opening of what it is given
     for guess in chardet.detect_all(data[start : start + 200_000], ignore_threshold=True):
-        name = (guess["encoding"] or "ascii").replace(
-            "ISO-8859-1", "Windows-1252"
-        )  # which adds ’ and € to it
-        if _USUAL_ENCODING.fullmatch(name):
-            return name
+        if guess["encoding"] == "ISO-8859-1":
+            return "Windows-1252"  # which is that, with ’ and € added
+        if _USUAL_ENCODING.fullmatch(guess["encoding"] or ""):
+            return guess["encoding"]
     return None
 
 
@@ -206,7 +201,7 @@ def _guess_encoding(data: bytes, first_fault: int) -> str | None:
 
 
 def _read_workbook(path: Path, data: bytes, fits: Fits, name: str | None) -> pd.DataFrame:
-    import openpyxl
+    import openpyxl  # slow to import
 
     parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
     _check_unpacked_size(path, len(data), sum(part.file_size for part in parts))
@@ -275,9 +270,8 @@ def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
     try:
         return _JSON.decode(text)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg})."
-        ) from error
+        line = first_line + error.lineno - 1
+        raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}).") from error
 
 
 def _json_number(written: str) -> float | str:
@@ -294,10 +288,8 @@ def _json_records(path: Path, text: str, fits: Fits) -> dict[int, Any]:
     lines = {number: line for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()}
     first, second = [*islice(lines.values(), 2), "", ""][:2]
     # A document that runs over several lines leaves its first one open, and indents or closes the next.
-    is_json_lines = first.lstrip().startswith("{") and (
-        second.startswith("{") or first.rstrip().endswith("}")
-    )
-    if lines and not (second and is_json_lines):
+    is_one_record = first.lstrip().startswith("{") and (second[:1] == "{" or first.rstrip().endswith("}"))
+    if lines and not (second and is_one_record):
         return dict(enumerate(_records_in(path, _parse_json(path, text), fits), 1))
     records = {}
     mistakes = Mistakes()

@@ -11,6 +11,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
@@ -25,6 +26,7 @@ Fits: TypeAlias = Callable[[Sequence[str]], bool]  # whether these could be the 
 
 MOST_CELLS = 50_000_000
 _HEADER_WITHIN = 30  # rows that are not empty
+_QUALTRICS_LABELS = ("start_date", "recorded_date", "response_id")  # each beneath itself, spelt as one word
 _NO_SEPARATOR = "\ud800"  # no decoded text holds it, so each line is one cell
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
@@ -91,18 +93,14 @@ def _opens_a_table(position: int, opening: list[Row]) -> bool:
     """Whether the rows above are narrower or set apart, and this one is unlike the data around it."""
     if position == 0:
         return True
-    row = opening[position]
-    is_set_apart = opening[position - 1].number < row.number - 1
-    are_titles = all(len(above.filled) < len(row.filled) for above in opening[:position])
-    are_sentences = not row.is_prose and all(
-        above.is_prose or above.extent == 1 for above in opening[:position]
-    )
+    row, above = opening[position], opening[:position]
+    is_set_apart = above[-1].number < row.number - 1
+    are_titles = all(len(each.filled) < len(row.filled) for each in above)
+    are_sentences = not row.is_prose and all(each.is_prose or each.extent == 1 for each in above)
     if not (is_set_apart or are_titles or are_sentences):
         return False
-    neighbours = [other for other in opening if other.cells != row.cells and other.extent > 1]
-    return not any(
-        _are_alike(*pair) for other in neighbours for pair in zip(row.cells, other.cells, strict=False)
-    )
+    neighbours = [other.cells for other in opening if other.cells != row.cells and other.extent > 1]
+    return not any(any(map(_are_alike, row.cells, cells)) for cells in neighbours)
 
 
 def _are_alike(cell: str, other: str) -> bool:
@@ -134,11 +132,8 @@ def _survey_header_rows(header: Row, body: list[Row]) -> int:
         if all(cell.startswith('{"ImportId"') for cell in row.filled):
             return count
     cells = body[0].cells if body else []
-    pairs = {
-        (header_key(name), header_key(cell).replace("_", ""))
-        for name, cell in zip(header.cells, cells, strict=False)
-    }
-    is_qualtrics = any((field, field) in pairs for field in ("startdate", "recordeddate", "responseid"))
+    pairs = set(zip(map(header_key, header.cells), map(header_key, cells), strict=False))
+    is_qualtrics = any((label.replace("_", ""), label) in pairs for label in _QUALTRICS_LABELS)
     return int(is_qualtrics or "Open-Ended Response" in cells)
 
 
@@ -157,11 +152,8 @@ def frame_of_rows(path: Path, header: Row, rows: list[Row]) -> pd.DataFrame:
 
 
 def read_delimited(path: Path, text: str, fits: Fits) -> pd.DataFrame:
-    from clevercsv.detect_pattern import pattern_score
-    from clevercsv.dialect import SimpleDialect
-
     csv.field_size_limit(2**31 - 1)
-    separator = max(",;\t|", key=lambda each: pattern_score(text[:100_000], SimpleDialect(each, '"', "")))
+    separator = max(",;\t|", key=partial(_merit, text[:100_000], fits))
     header = find_header(path, _split(text, separator), fits)
     if len(header.cells) == 1:
         separator = _NO_SEPARATOR
@@ -173,11 +165,17 @@ def read_delimited(path: Path, text: str, fits: Fits) -> pd.DataFrame:
     return frame_of_rows(path, header, rows)
 
 
+def _merit(sample: str, fits: Fits, separator: str) -> tuple[bool, float]:
+    """Whether the wanted header shows under this separator, and how regular the rows then are."""
+    from clevercsv import detect_pattern, dialect  # slow to import
+
+    shows_header = any(fits(row.cells) for row in islice(_split(sample, separator), _HEADER_WITHIN))
+    return shows_header, detect_pattern.pattern_score(sample, dialect.SimpleDialect(separator, '"', ""))
+
+
 def _split(text: str, separator: str, **dialect: Any) -> Iterator[Row]:
-    for number, cells in enumerate(
-        csv.reader(io.StringIO(text, newline=""), delimiter=separator, **dialect), 1
-    ):
-        yield Row(number, cells)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, **dialect)
+    return (Row(number, cells) for number, cells in enumerate(reader, 1))
 
 
 def _split_strictly(path: Path, text: str, separator: str, header: Row) -> list[Row]:
