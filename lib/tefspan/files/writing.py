@@ -255,7 +255,7 @@ def _write_cell(sheet: Any, row: int, position: int, value: Any, style: Any) -> 
         return
     if pd.api.types.is_bool(value):
         sheet.write_boolean(row, position, bool(value), style)
-    elif isinstance(value, Real) and abs(value) < _LARGEST_EXACT_NUMBER:  # a longer id has to be text
+    elif isinstance(value, Real) and math.fabs(value) < _LARGEST_EXACT_NUMBER:  # a longer id has to be text
         sheet.write_number(row, position, value, style)
     elif isinstance(value, date):
         sheet.write_datetime(row, position, value)
