@@ -19,42 +19,51 @@
 T1:
   words: TEF beats asking once, and both votes
   chapter: tef/results
-  sentence: TEF beat its strongest rival in none of our runs, and in two it fell far behind asking once.
+  sentence: >-
+    TEF beat its strongest rival in none of our runs, and in two it fell far behind asking once.
   written_from: "contradicts: 2; is unclear: 3; is not run: 4"
   comparisons:
     - &main {kind: tef, methods: [tef], rivals: [direct, majority_vote, soft_vote], where: {style: authors|original, direct: "True"}}
 T2:
   words: TEF never trails by much on any of MIND's dimensions
   chapter: tef/results
-  sentence: On MIND's English sample TEF trailed asking once on all six dimensions, and on two of them clearly by more than the paper's margin.
+  sentence: >-
+    On MIND's English sample TEF trailed asking once on all six dimensions, and on two of them clearly by more than
+    the paper's margin.
   written_from: "contradicts: 2; is unclear: 4; is not run: 3"
   comparisons:
     - {<<: *main, above: -2.6, by_dimension: true, where: {dataset: mind_.*, style: authors|original, direct: "True"}}
 T3:
   words: Either half of TEF still beats Soft Vote
   chapter: tef/ablations
-  sentence: Neither half fell clearly below Soft Vote, but both beat it only with SmolLM3-3B, and by far less than in the paper.
+  sentence: >-
+    Neither half fell clearly below Soft Vote, but both beat it only with SmolLM3-3B, and by far less than in the
+    paper.
   written_from: "supports: 2; is unclear: 3; is not run: 4"
   comparisons:
     - {<<: *main, methods: [tef_no_entropy, tef_no_log_odds], rivals: [soft_vote]}
 T4:
   words: TEF's confidence is the best calibrated
   chapter: tef/calibration
-  sentence: TEF was the best calibrated only on film reviews with one model, and on speeches and MIND it was clearly not.
+  sentence: >-
+    TEF was the best calibrated only on film reviews with one model, and on speeches and MIND it was clearly not.
   written_from: "supports: 1; contradicts: 3; is unclear: 1; is not run: 4"
   comparisons:
     - {<<: *main, measure: calibration, paper: TEF's is lowest}
 T5:
   words: TEF stays best under a longer and a shorter prompt
   chapter: tef/robustness
-  sentence: Under another prompt TEF was never clearly the best, and twice it clearly lost to asking once.
+  sentence: >-
+    Under another prompt TEF was never clearly the best, and twice it clearly lost to asking once.
   written_from: "contradicts: 2; is unclear: 2; is not run: 2"
   comparisons:
     - {<<: *main, where: {style: .*(verbose|minimal), direct: "True"}, paper: TEF is best}
 T6:
   words: Judging sentences costs about three times as much as asking once
   chapter: tef/efficiency
-  sentence: Judging each sentence took about three times as long as asking once, when nothing was shared between the prompts.
+  sentence: >-
+    Judging each sentence took about three times as long as asking once, when nothing was shared between the
+    prompts.
   written_from: "supports: 1"
   comparisons:
     - kind: tef_speed
@@ -68,38 +77,45 @@ T6:
 R1:
   words: RUSPAN is as good as a classifier, and as retrieval
   chapter: ruspan/benchmarks
-  sentence: Our one-epoch runs are too noisy to tell.
-  written_from: "is unclear: 2"
+  sentence: >-
+    On every test RUSPAN was within the noise of the better of a classifier and retrieval, though our intervals are
+    mostly too wide to rule out a loss of 3 points.
+  written_from: "supports: 1; is unclear: 4; is not run: 1"
   comparisons:
     - &trained
       kind: ruspan
-      methods: [ruspan_condiff]
-      rivals: [sequence_classification, sequence_classification_no_rubric, rubric_retrieval]
+      methods: [ruspan_no_align]
+      rivals: [sequence_classification, sequence_classification_no_rubric, rim_reindexed]  # which is retrieval
       measure: macro_f1
       above: -3
 R2:
   words: RUSPAN beats trained generation, and answer-rubric alignment
   chapter: ruspan/benchmarks
-  sentence: It did not in our one-epoch runs, and on unseen answers it lost to generation.
-  written_from: "contradicts: 1; is unclear: 1"
+  sentence: >-
+    We could not tell RUSPAN from trained generation on any test, since every gap was within the noise, and we did
+    not run answer-rubric alignment.
+  written_from: "is unclear: 5"
   comparisons:
     - {<<: *trained, rivals: [trained_generation, answer_rubric_alignment], above: 0}
 R3:
   words: RIM carries over better to data that it was not trained on
   chapter: ruspan/transfer
-  sentence: Reindexed RIM followed a changed scale, which RUSPAN did not.
-  written_from: "supports: 2; is unclear: 2"
+  sentence: >-
+    As in the paper, RIM led on the Portuguese set and trailed on the German one, but here it also trailed on
+    iStudio; each gap is larger than the noise, and yet none is clear over so few questions.
+  written_from: "is unclear: 3"
   comparisons:
-    - {<<: *trained, methods: [rim_reindexed], rivals: [ruspan_condiff], above: 0, table: transfer}
-    - {<<: *trained, methods: [rim], rivals: [ruspan_condiff], above: 0, table: transfer}
+    - {<<: *trained, methods: [rim_reindexed], rivals: [ruspan_no_align], above: 0, table: transfer}
+    - {<<: *trained, methods: [rim], rivals: [ruspan_no_align], above: 0, table: transfer}
 R4:
   words: RUSPAN is faster than retrieval and generation
   chapter: ruspan/throughput
-  sentence: It was faster than both, though not by much.
-  written_from: "supports: 1"
+  sentence: >-
+    The timing that would test it is not recorded.
+  written_from: "is not run: 1"
   comparisons:
     - kind: ruspan_speed
-      methods: ["RUSPAN, CONDIFF"]
+      methods: [RUSPAN]
       rivals: [Rubric retrieval, Trained generation]
       measure: speed
       above: 1
@@ -109,40 +125,47 @@ R4:
 R5:
   words: Middle levels are hardest, and RUSPAN is as good as any on them
   chapter: ruspan/levels
-  sentence: The middle level was hardest on unseen answers, and the rest is unclear.
-  written_from: "supports: 1; is unclear: 3"
+  sentence: >-
+    The middle level was the hardest in every test, and RUSPAN was neither clearly better nor clearly worse on it
+    than its strongest rival.
+  written_from: "supports: 8; is unclear: 6; is not run: 2"
   comparisons:
     - {<<: *trained, rivals: [], measure: ends_over_middle, above: 0, paper: the middle is hardest}
     - <<: *trained
-      rivals: [sequence_classification, sequence_classification_no_rubric, rubric_retrieval, trained_generation]
+      rivals: [sequence_classification, sequence_classification_no_rubric, rim_reindexed, trained_generation]
       measure: middle_f1
       paper: best or nearly best
 R6:
   words: Rubric text does not help a classifier
   chapter: ruspan/rubrics
-  sentence: The text did not help, and on unseen questions it hurt.
-  written_from: "supports: 1; is unclear: 1"
+  sentence: >-
+    We have not run it, and only a gain larger than the noise would count against it.
+  written_from: "is not run: 1"
   comparisons:
     - {<<: *trained, methods: [sequence_classification_no_rubric], rivals: [sequence_classification], paper: no gain}
 R7:
   words: Level names can do as well as detailed rubrics
   chapter: ruspan/rubrics
-  sentence: Our one-epoch runs are too noisy to tell.
-  written_from: "is unclear: 2"
+  sentence: >-
+    We have not run it, and a gap within the noise would not show that either kind of rubric is better.
+  written_from: "is not run: 1"
   comparisons:
-    - {<<: *trained, methods: [ruspan_condiff names_only], rivals: [ruspan_condiff], paper: at times as good}
+    - {<<: *trained, methods: [ruspan_no_align names_only], rivals: [ruspan_no_align], paper: at times as good}
 R8:
   words: The sample solution can be left out
   chapter: ruspan/rubrics
-  sentence: Our one-epoch runs are too noisy to tell.
-  written_from: "is unclear: 2"
+  sentence: >-
+    We have not run it, and the paper's own change of a tenth of a point is far within the noise.
+  written_from: "no rows"
   comparisons:
-    - {<<: *trained, methods: [ruspan_condiff no_solution], rivals: [ruspan_condiff], paper: -0.1 on ASAP-SAS}
+    - {<<: *trained, methods: [ruspan_no_align no_solution], rivals: [ruspan_no_align], paper: -0.1 on ASAP-SAS}
 R9:
   words: On another task RUSPAN loses at most a point, and gains on an unseen target
   chapter: ruspan/tasks
-  sentence: Our one-epoch runs are too noisy to tell.
-  written_from: "is unclear: 2"
+  sentence: >-
+    We have not run it, and in the paper's own table the gain on the unseen target appears with one model and is
+    reversed with the other.
+  written_from: "is not run: 2"
   comparisons:
     - &task
       <<: *trained
@@ -155,28 +178,34 @@ R9:
 A1:
   words: Reading the instruction once makes TEF faster
   chapter: tef/efficiency
-  sentence: It was several times as fast as plain batches.
+  sentence: >-
+    It was several times as fast as plain batches.
   written_from: "supports: 1"
   comparisons:
     - {kind: tef_speed, methods: [tefspan], rivals: ["transformers, sorted batches"], measure: speed, above: 1}
 A2:
   words: Removing the model's lean makes TEF more accurate
   chapter: tef/results
-  sentence: It helped greatly in the two runs where TEF was no better than guessing, and made no clear difference in the others.
+  sentence: >-
+    It helped greatly in the two runs where TEF was no better than guessing, and made no clear difference in the
+    others.
   written_from: "supports: 2; is unclear: 3; is not run: 4"
   comparisons:
     - {<<: *main, methods: [tef descriptions], rivals: [tef], paper: ""}
 A3:
   words: A fit to labelled posts improves TEF's confidence
   chapter: tef/calibration
-  sentence: It helped on speeches and on MIND, and made no difference on film reviews, where the confidence was already good.
+  sentence: >-
+    It helped on speeches and on MIND, and made no difference on film reviews, where the confidence was already
+    good.
   written_from: "supports: 3; is unclear: 2; is not run: 4"
   comparisons:
     - {<<: *main, methods: [tef labels], rivals: [tef], measure: brier, paper: ""}
 A6:
   words: A fitted temperature improves a scorer's confidence
   chapter: ruspan/levels
-  sentence: It made no clear difference.
-  written_from: "is unclear: 2"
+  sentence: >-
+    It lowered the calibration error in all tests but one, and clearly so only where the questions were new.
+  written_from: "supports: 3; is unclear: 6; is not run: 1"
   comparisons:
-    - {<<: *trained, methods: [ruspan_condiff tempered], rivals: [ruspan_condiff], measure: calibration, above: 0, paper: ""}
+    - {<<: *trained, methods: [ruspan_no_align tempered], rivals: [ruspan_no_align], measure: calibration, above: 0, paper: ""}

@@ -131,7 +131,9 @@ def test_a_side_that_guesses_keeps_its_row_and_few_seeds_are_said(empty):
         given = planned("benchmarks", dataset="beetle", method="sequence_classification_no_rubric", seed=seed)
         write_answers(given[-1], 2)
         row = recorded("R6")[0]
-        assert row.result == "supports" and "Fixed head does not clearly beat guessing" in row.notes
+        assert (
+            row.result == "supports" and "Fixed head, with rubric does not clearly beat guessing" in row.notes
+        )
         assert ("its interval leaves out seeds" in row.notes) == (seed < 2)
 
 

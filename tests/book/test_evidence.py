@@ -7,7 +7,7 @@ from tefspan.tef.judge import LITTLE_MASS
 
 pytestmark = pytest.mark.slow
 BEETLE = {"UA": 439, "UQ": 819}
-TRANSFER = BEETLE | {"UA, four levels": 439, "UA, reordered": 439}
+JOINT = "SmolLM2-1.7B on Beetle and SciEntsBank"
 SEMEVAL = {"UA": 1249, "UQ": 707}
 
 
@@ -43,30 +43,44 @@ def test_a_tef_run_has_its_size(dataset, model, style, pairs):
 
 
 @pytest.mark.parametrize(
-    ("data", "side", "trained_on", "splits"),
+    ("data", "side", "seeds", "trained_on", "splits"),
     [
-        ("Beetle", "ruspan_condiff", 3941, TRANSFER),
-        ("Beetle", "rim", 3941, TRANSFER),
-        ("Beetle", "rim_reindexed", 3941, TRANSFER),
-        ("Beetle", "rubric_first_tag", 3941, BEETLE),
-        ("Beetle", "sequence_classification", 3941, BEETLE),
-        ("Beetle", "sequence_classification_no_rubric", 3941, BEETLE),
-        ("Beetle", "rubric_retrieval", 3941, BEETLE),
-        ("Beetle", "answer_rubric_alignment", 3941, BEETLE),
-        ("Beetle", "trained_generation", 3941, BEETLE),
-        ("Beetle", "ruspan_condiff names_only", 3941, BEETLE),
-        ("Beetle", "ruspan_condiff no_solution", 3941, BEETLE),
-        ("SemEval-2016", "ruspan_condiff", 2914, SEMEVAL),
-        ("SemEval-2016", "sequence_classification_no_rubric", 2914, SEMEVAL),
+        ("Beetle", "ruspan_no_align", 3, 3941, BEETLE),
+        ("Beetle", "ruspan_no_align names_only", 3, 3941, BEETLE),
+        ("Beetle", "sequence_classification", 3, 3941, BEETLE),
+        ("Beetle", "sequence_classification_no_rubric", 3, 3941, BEETLE),
+        ("Beetle", "rim_reindexed", 1, 3941, BEETLE),
+        ("SemEval-2016", "ruspan_no_align", 3, 2914, SEMEVAL),
+        ("SemEval-2016", "sequence_classification_no_rubric", 3, 2914, SEMEVAL),
     ],
 )
-def test_a_ruspan_run_has_its_size(data, side, trained_on, splits):
-    run = ruspan_runs.read_runs()[f"SmolLM2-135M on {data}"][side]
-    assert [record["parameters"]["seed"] for record in run.records] == [0, 1, 2]
+def test_a_ruspan_run_has_its_size(data, side, seeds, trained_on, splits):
+    run = ruspan_runs.read_runs().get(f"SmolLM2-135M on {data}", {}).get(side)
+    assert run, "It has no record. Run: tefspan book --profile cpu --only benchmarks"
+    assert [record["parameters"]["seed"] for record in run.records] == list(range(seeds))
     for record in run.records:
-        assert record["parameters"]["revision"] and not record["parameters"]["layers"]
+        assert record["parameters"]["revision"] and record["parameters"]["epochs"] == 5
         assert sum(record["summary"]["training_levels"].values()) == trained_on
-    assert run.items.split.value_counts().to_dict() == {split: 3 * n for split, n in splits.items()}
+    assert run.items.split.value_counts().to_dict() == {split: seeds * n for split, n in splits.items()}
+    if side == "rim_reindexed":
+        assert {"shuffled", "vague"} <= set(run.items)
+
+
+@pytest.mark.parametrize(
+    ("setting", "side", "seeds", "answers"),
+    [
+        ("SmolLM2-135M on Beetle", "ruspan_no_align", 1, 1258),
+        ("SmolLM2-1.7B on Beetle", "ruspan_no_align", 1, 1258),
+        (JOINT, "ruspan_no_align", 1, 6150),
+        (JOINT, "rim_reindexed", 2, 6150),
+        (JOINT, "sequence_classification_no_rubric", 1, 6150),
+        (JOINT, "trained_generation", 1, 6150),
+        (JOINT, "zero_shot_generation", 1, 6150),
+    ],
+)
+def test_a_trial_on_the_card_has_its_size(setting, side, seeds, answers):
+    run = ruspan_runs.read_runs()[f"{setting}, H100 trial"][side]
+    assert len(run.records) == seeds and len(run.items) == seeds * answers
 
 
 def test_every_run_of_the_cpu_profile_has_its_record(root):

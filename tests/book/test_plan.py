@@ -34,8 +34,8 @@ def plan(copy, capsys):
 def test_a_claim_takes_the_runs_that_it_compares(root):
     claims = runs_by_claim(root, read_runs(root, "gpu"))
     assert {side_of(run.parameters) for run in claims["R8"]} == {
-        "ruspan_condiff",
-        "ruspan_condiff no_solution",
+        "ruspan_no_align",
+        "ruspan_no_align no_solution",
     }
     assert all(run.given.get("test_on") for run in claims["R3"])
     assert not any(run.given.get("test_on") or run.dataset == "piqa" for run in claims["R1"])

@@ -232,16 +232,17 @@ def _on_answers(comparison: Comparison, runs: Mapping[str, ruspan_runs.Run]) -> 
     ours = {side: runs[name] for side, name in named.items() if name in runs}
     first = next(iter(ours.values()))
     for split in first.splits:
-        test = split if " " in split else f"{first.dataset} {split}"
+        test = first.test_of(split)
         is_wanted = _table_of(first.parameters, test) == comparison.table and re.match(comparison.split, test)
         if not is_wanted or any(split not in run.splits for run in ours.values()):
             continue
         sides = {side: run.outcomes(split, calibrated=side != named[side]) for side, run in ours.items()}
         row = _compared(comparison, first.parameters, sides)
-        dataset, part = test.split(" ", 1)
-        part = part if dataset == first.dataset else f"{records.data_name(dataset)} {part}"
+        part = ruspan_runs.name_of_test(split) if " " in split else split
         words = f"{part}, n = {next(iter(sides.values())).id.nunique():,}"
         notes = [*row.notes, *_on_seeds(row, min(side.seed.nunique() for side in sides.values()))]
+        if test in first.records[0]["summary"].get("provenance", {}).get("unchecked", {}):
+            notes.append("we could not check these answers against the authors' file")
         paper = _in_ruspan_paper(comparison, test) if comparison.paper is None else comparison.paper
         yield replace(row, test=words, paper=paper, notes=notes)
 

@@ -31,13 +31,11 @@ _METHODS = {
     "tef_no_log_odds": ("TEF without log-odds", PURPLE),
     "ruspan_concat": ("RUSPAN, CONCAT", ORANGE),
     "ruspan_diff": ("RUSPAN, DIFF", BROWN),
-    "ruspan_condiff": ("RUSPAN, CONDIFF", RED),
-    "ruspan_no_align": ("RUSPAN, NO-ALIGN", PINK),
+    "ruspan_condiff": ("RUSPAN, CONDIFF", PINK),
+    "ruspan_no_align": ("RUSPAN", RED),
     "rim": ("RIM", SKY),
     "rim_reindexed": ("RIM, reindexed", BLUE),
-    "rubric_first": ("Rubric-first RIM (ours)", GREEN),
-    "rubric_first_tag": ("Rubric-first RIM, tag probe (ours)", GREEN),
-    "sequence_classification": ("Fixed head", PURPLE),
+    "sequence_classification": ("Fixed head, with rubric", PURPLE),
     "sequence_classification_no_rubric": ("Fixed head, no rubric", "#7f4f78"),
     "rubric_retrieval": ("Rubric retrieval", "#a89f00"),
     "answer_rubric_alignment": ("Answer-rubric alignment", "#2f4f4f"),
@@ -73,7 +71,7 @@ WIDTH = 5.6  # inches: narrow enough for its text to be read on a phone
 
 
 def side_name(side: str) -> str:
-    """A method or rule with its modifiers, such as `ruspan_condiff names_only`, in a reader's words."""
+    """A method or rule with its modifiers, such as `ruspan_no_align names_only`, in a reader's words."""
     method, *modifiers = side.split(" ")
     if method not in NAMES:
         return side

@@ -45,9 +45,15 @@ def ruspan_cells(table: str) -> pd.DataFrame:
 
 
 def as_one_family(cells: pd.DataFrame) -> pd.DataFrame:
-    """The four alignments are one model, so their mean is the paper's best figure for the one that we run."""
+    """The same cells under the names of our runs.
+
+    The four alignments are one model, so their mean is the paper's best figure for the one that we run. Retrieval
+    is reindexed RIM, and stands for it in a table that has only retrieval.
+    """
     family = cells.filter(ALIGNMENTS).mean(axis=1)
-    return cells.drop(columns=ALIGNMENTS, errors="ignore").assign(ruspan_condiff=family)
+    if "rim_reindexed" not in cells:
+        cells = cells.rename(columns={"rubric_retrieval": "rim_reindexed"})
+    return cells.drop(columns=ALIGNMENTS, errors="ignore").assign(ruspan_no_align=family)
 
 
 def alignment_spread() -> float:
