@@ -95,7 +95,21 @@ def test_marked_and_unmarked_answers_share_one_scale(book):
     assert marks("out_of_10") == [None, None]  # a fifth and a tenth lie between the levels
     tens = "student,spoon,spoon score,puddle,puddle score\nPoints Possible,,10,,4\nAda,a,10,b,\nBo,c,,d,4\n"
     assert list(book(tens).total) == ["12", "9"] and marks(tens) == ["2", None, None, "2"]
-    assert list(book("student,spoon,Spoon score (out of 10)\nAda,a,10\nBo,c,\n").total) == ["10", "5"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "spoon,Spoon score (out of 10),note",
+        "spoon,spoon score (max 10),note",
+        "spoon,Score (10),note",
+        "spoon (10 points),spoon score,note",
+        "spoon,Points earned,Points possible",
+        "spoon,spoon score,Max. mark",
+    ],
+)
+def test_a_header_or_a_column_may_say_what_marks_are_out_of(book, header):
+    assert list(book(f"student,{header}\nAda,a,10,10\nBo,c,,10\n").total) == ["10", "5"]
 
 
 def test_a_zero_that_may_be_unread_is_neither_trained_on_nor_passed(book):
@@ -162,7 +176,7 @@ def test_each_export_gives_the_same_answers(tool, form):
         ("spoon,mark,puddle,mark", ["1", "2"]),
         ("spoon,,puddle,", ["1", "2"]),
         ("Spoon,puddle_score,Puddle,Spoon (points)", ["2", "1"]),
-        ("spoon,year,puddle,total score", [None, None]),
+        ("spoon,id,puddle,total score", [None, None]),
     ],
 )
 def test_marks_are_found_by_their_header(header, expected):
@@ -173,7 +187,10 @@ MOODLE = "Surname,Response 1,Q. 1 /2.00,Response 2,Q. 2 /2.00\nOne,a,0.00,b,2.00
 LONG = "student,question_id,answer,score\n"
 STOPS = [
     ("marks_before", 'column 2, .Score.*"spoon score=#2"', {"spoon score": "#2", "puddle score": "#4"}),
-    ("name,spoon,puddle,score\nAda,a,b,2\n", '"total=#4"', {"total": "#4"}),
+    ("name,spoon,puddle,score\nAda,a,b,2\n", '"skip4=#4"', {"skip4": "#4"}),
+    ("name,spoon,Punkte,puddle\nAda,a,2,b\n", '"spoon score=#3"', {"spoon score": "Punkte"}),
+    ("name,spoon,puddle,Most possible\nAda,a,b,9\n", '"spoon max=#4"', {"puddle max": "#4"}),
+    ("id,Pupil,question_id,answer\n1,Ada,spoon,a\n2,Ada,puddle,b\n", "student=HEADER", {"student": "Pupil"}),
     ("name,question_id,answer,Mark\nAda,spoon,a,2\n", '"score=#4"', {"score": "Mark"}),
     ("question_id,response\nspoon,a\n", "--column answer=HEADER", {"answer": "response"}),
     ("name,first,second\nAda,a,b\n", "It has: name, first, second", {"spoon": "first", "puddle": "second"}),
@@ -235,6 +252,7 @@ def test_moodles_order_never_overrules_its_texts():
             f"Surname,Question 1,Response 1\nA,{SPOON},a\nB,{PUDDLE},b\nC,Why not,c\n",
             "row 4: no rubric has 'Why not",
         ),
+        ("name,spoon,spoon score\nMittel,,1.2\nAda,a,1\n", "row 2: this row has marks and no answers"),
         ('Nom,"Note/4,00",Réponse 1\nA,-,a\n', "English and German"),
     ],
 )

@@ -153,7 +153,7 @@ def test_a_group_of_one_is_too_small_to_judge(page):
 
 def test_without_scores_or_with_one_level_it_says_so(page):
     text = page(answers([""], ["low"]))
-    assert "Unvalidated" in text and "Of 1 answer, 0 have your mark" in text
+    assert "Unvalidated" in text and "Flagged for you: 1." in text
     text = page(answers(["low"] * 2, ["low"] * 2))
     assert "<td>undefined</td>" in text and "no better than" in text
 

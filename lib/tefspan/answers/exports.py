@@ -5,7 +5,7 @@ Nothing is guessed: a file that can be read in two ways stops the job. book/manu
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,19 +25,19 @@ BLACKBOARD_LONG = "a Blackboard export by question"
 LONG = "a table with a row for each answer"
 WIDE = "a table with a row for each student"
 
-# What --column may name, besides a question, `<question> score` and `<question> max`.
-_NAMES = ("question_id", "answer", "score", "out_of", "total", "student", "student_id", "id", "attempt")
+# What --column may name, besides a question, `<question> score`, `<question> max` and `skip<number>`.
+_NAMES = ("question_id", "answer", "score", "out_of", "student", "student_id", "id", "attempt")
 _NUMBER = r"\d+(?:[.,]\d+)?"
-_MARK = r"(?:score|marks?|points|grade)"
+_MARK = r"(?:(?:earned_)?(?:score|marks?|points|grade)(?:_earned|_awarded)?)"
 _MAXIMUM = rf"(?:max(?:imum)?(?:_{_MARK})?|out_of|possible_points|points_possible)"
-_OUT_OF = re.compile(
-    rf"[\s_(\[]*(?:/|out[ _]of)[\s_]*({_NUMBER})[\s_)\]]*$"
-)  # `1.00 / 2`, `score (out of 5)`
+# `1.00 / 2`, `score (out of 5)`, `score (5)`
+_OUT_OF = re.compile(rf"[\s(\[]*(?:/|out of|max\.?|\()\s*({_NUMBER})[\s)\]]*$", re.IGNORECASE)
+_WORTH = re.compile(rf"\s*[(\[]({_NUMBER}) ?(?:points?|pts?|marks?)[)\]]$", re.IGNORECASE)  # after a question
 _SUMMARY = re.compile(rf"(?:\w+_)?(?:average|mean|median|total)|{_MAXIMUM}")
 _UNMARKED = re.compile(r"(?:requires|needs) grading|not (?:yet )?graded|ungraded|.*bewert.*", re.IGNORECASE)
 _CANVAS_QUESTION = re.compile(r"(\d+):\s+(.*)", re.DOTALL)
 _MOODLE_RESPONSE = re.compile(r"(?:response|antwort)_(\d+)")
-_MOODLE_MARKS = re.compile(r"(?:q\.|f)_?(\d+)")
+_MOODLE_MARKS = re.compile(r"[qf]_?(\d+)")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class _File:
             self._ids[_wording(self.headers[places[0]] if places else header)] = key
             return
         known = [*_NAMES, *(_key(f"{key} {word}") for key in self.questions for word in ("score", "max"))]
-        if _key(name) not in known:
+        if _key(name) not in known and not re.fullmatch(r"skip\d*", name):
             raise unknown("name after --column", name, [*_NAMES, *self.questions])
         if len(places) != 1:
             raise self.stop(
@@ -117,8 +117,12 @@ class _File:
         """Marks, and what they are out of: as their cell says, or else a column of maxima, or their header."""
         cells = self.take(at).map(unguarded)
         out_of = cells.map(_out_of).fillna(self.take(maxima_at).map(as_number))
-        marks = cells.str.replace(_OUT_OF, "", regex=True)
-        return {"mark": marks, "out_of": out_of.fillna(np.nan if at is None else _out_of(self.headers[at]))}
+        if at is None:
+            return {"out_of": out_of}
+        return {
+            "mark": cells.str.replace(_OUT_OF, "", regex=True),
+            "out_of": out_of.fillna(_out_of(self.headers[at])),
+        }
 
     def stop(self, cause: str, place: int | None = None) -> InputError:
         return InputError(f"{self.table.where(None if place is None else self.table.rows[place])}: {cause}")
@@ -135,12 +139,12 @@ def is_unmarked(cell: str) -> bool:
 
 
 def _out_of(text: str) -> float:
-    found = _OUT_OF.search(text.casefold())
+    found = _OUT_OF.search(text)
     return as_number(found[1]) if found else np.nan
 
 
 def _key(header: str) -> str:
-    return header_key(re.sub(r"[\[\]()]|^Unnamed: \d+$", " ", _OUT_OF.sub("", header)))
+    return header_key(re.sub(r"[\[\]().]|^Unnamed: \d+$", " ", _OUT_OF.sub("", header)))
 
 
 def _wording(text: str) -> str:
@@ -177,56 +181,79 @@ def _long(file: _File) -> Iterator[pd.DataFrame]:
         mistakes.add(unknown("question id", title, file.questions, file.table.where(file.table.rows[place])))
     mistakes.check()
     marks = file.take_marks(file.find("score"), file.find(_MAXIMUM))
-    if file.find("score") is None and file.find("scored_by") is None:
-        _refuse_loose_marks(file, "score")
     yield _item(titles, ids, file.take(file.find("answer")), **marks)
+    is_unmarked = file.find("score") is None and file.find("scored_by") is None
+    _refuse_loose_numbers(file, "score" if is_unmarked else "", "out_of")
 
 
 def _wide(file: _File) -> Iterator[pd.DataFrame]:
     """Also Google Forms, whose marks are headed `<question> [Score]`."""
-    ids = [file.question_id(header, re.sub(r"^\S+[:.)]\s", "", header)) for header in file.headers]
+    titles = [_WORTH.sub("", header) for header in file.headers]
+    ids = [
+        file.question_id(header, title, re.sub(r"^\S+[:.)]\s", "", title))
+        for header, title in zip(file.headers, titles, strict=True)
+    ]
+    asked = [at for at, key in enumerate(ids) if key]
+    marks_of = _named_after(file, ids, _MARK)
+    if not marks_of.keys() & asked:
+        marks_of |= _following(file, asked, f"{_MARK}?")
+    maxima_of = _following(file, asked, _MAXIMUM) | _named_after(file, ids, _MAXIMUM)
+    for at in sorted({*asked, *marks_of}):
+        marks = file.take_marks(marks_of.get(at), maxima_of.get(at))
+        if worth := _WORTH.search(file.headers[at]):
+            marks["out_of"] = marks["out_of"].fillna(as_number(worth[1]))
+        file.take(file.find(f"{re.escape(file.keys[at])}_feedback"))
+        if ids[at] or (marks["out_of"] != 0).any():  # a form scores the student's name out of 0
+            is_google = at in marks_of and file.headers[marks_of[at]].casefold().endswith("[score]")
+            yield _item(file.headers[at], ids[at], file.take(at), fills_zero=is_google, **marks)
+    if asked:
+        unmarked = [at for at in asked if at not in marks_of]
+        name = ids[(unmarked or asked)[0]]
+        _refuse_loose_numbers(file, f"{name} score" if unmarked else "", f"{name} max", unmarked)
+
+
+def _named_after(file: _File, ids: list[str], word: str) -> dict[int, int]:
+    """From a column to the one headed `<its header or its question's id> <word>`, in either order."""
     places = {}
     for at, key in enumerate(ids):
-        stems = "|".join(re.escape(stem) for stem in {file.keys[at], _key(key)} if stem not in ("", "total"))
-        marks_at = file.find(rf"(?:{stems})_{_MARK}|{_MARK}_(?:{stems})") if stems else None
-        if key or marks_at is not None:
-            places[at] = [marks_at, file.find(rf"(?:{stems})_{_MAXIMUM}")]
-    if all(places[at][0] is None for at in places if ids[at]):
-        places |= _bare_marks(file, [at for at in places if ids[at]])
-    for at, (marks_at, maxima_at) in places.items():
-        marks = {} if marks_at is None else file.take_marks(marks_at, maxima_at)
-        file.take(file.find(f"{re.escape(file.keys[at])}_feedback"))
-        is_survey_item = bool(marks) and (marks["out_of"] == 0).all()  # such as the student's name
-        if ids[at] or not is_survey_item:
-            is_google = marks_at is not None and file.headers[marks_at].casefold().endswith("[score]")
-            yield _item(file.headers[at], ids[at], file.take(at), fills_zero=is_google, **marks)
-    if unmarked := [ids[at] for at, (marks_at, _) in places.items() if marks_at is None]:
-        _refuse_loose_marks(file, f"{unmarked[0]} score")
+        stems = "|".join(map(re.escape, {file.keys[at], _key(key)} - {"", "total", "max"}))
+        if stems and (found := file.find(f"(?:{stems})_{word}|{word}_(?:{stems})")) is not None:
+            places[at] = found
+    return places
 
 
-def _bare_marks(file: _File, asked: list[int]) -> dict[int, list[int | None]]:
-    """Columns headed only `Score`, if each question is followed by one, and none stands elsewhere."""
-    bare = [at for at, key in enumerate(file.keys) if re.fullmatch(f"{_MARK}?", key)]
-    maxima = [at for at, key in enumerate(file.keys) if re.fullmatch(_MAXIMUM, key)]
-    places: dict[int, list[int | None]] = {}
+def _following(file: _File, asked: list[int], header: str) -> dict[int, int]:
+    """Columns with a bare header such as `Score`, if one follows each question, and none stands elsewhere."""
+    bare = {at for at, key in enumerate(file.keys) if re.fullmatch(header, key)}
+    places = {}
     for at in asked:
-        if at + 1 in bare:
-            places[at] = [at + 1, at + 2 if at + 2 in maxima else None]
-        elif at + 1 in maxima and at + 2 in bare:
-            places[at] = [at + 2, at + 1]
+        is_past_numbers = re.fullmatch(f"(?:.+_)?{_MARK}|{_MAXIMUM}", "".join(file.keys[at + 1 : at + 2]))
+        places[at] = at + 2 if at + 1 not in bare and is_past_numbers else at + 1
     filled = {at for at in bare if file.cells(at).any()}
-    return places if len(places) == len(asked) and filled <= {at for at, _ in places.values()} else {}
+    return places if filled <= set(places.values()) <= bare else {}
 
 
-def _refuse_loose_marks(file: _File, name: str) -> None:
-    """A teacher's marks must not be passed over, nor given to a question by chance."""
+def _refuse_loose_numbers(file: _File, marks: str, maxima: str, unmarked: Sequence[int] = ()) -> None:
+    """A teacher's marks and maxima must not be passed over, nor given to a question by chance.
+
+    `marks` and `maxima` are the names that such a column could be given, if any.
+    """
     for at, key in enumerate(file.keys):
-        is_loose = re.fullmatch(rf"(?:.+_)?{_MARK}(?:_?\d+)?|", key) and at not in file.taken
-        is_other = re.search(rf"total|second|input_|{_MAXIMUM}$", key)
-        if is_loose and not is_other and file.cells(at).str.match(r"\d").any():
+        name = ""
+        if re.search(r"(?<![a-z])(?:max|maximum|possible|out_of)(?![a-z])", key):
+            name = maxima
+        elif re.search(rf"(?<![a-z]){_MARK}(?![a-z])|^$", key) or at - 1 in unmarked:
+            name = marks
+        is_known = (
+            at in file.taken or key in _NAMES[4:] or re.search("total|second|input_|skip|time|date", key)
+        )
+        numbers = (
+            file.cells(at).str.fullmatch(rf"{_NUMBER}(?: ?/ ?{_NUMBER})?") if name and not is_known else []
+        )
+        if sum(numbers) and 2 * sum(numbers) >= (file.cells(at) != "").sum():
             raise file.stop(
-                f"it is unclear what the numbers in column {at + 1}, {file.headers[at]!r}, are the marks of. "
-                f'Say so with --column "{name}=#{at + 1}", or with --column "total=#{at + 1}" to leave it alone.'
+                f"it is unclear what the numbers in column {at + 1}, {file.headers[at]!r}, belong to. Say so, as "
+                f'in --column "{name}=#{at + 1}", or leave them alone with --column "skip{at + 1}=#{at + 1}".'
             )
 
 
@@ -295,8 +322,7 @@ def _moodle(file: _File) -> Iterator[pd.DataFrame]:
     for number in dict.fromkeys(match[1] for match in matches if match):
         answers = file.take(file.find(f"(?:response|antwort)_{number}")).replace("-", "")
         file.take(file.find(f"(?:right_answer|richtige_antwort)_{number}"))
-        marks_at = file.find(rf"(?:q\.|f)_?{number}")
-        marks = {} if marks_at is None else file.take_marks(marks_at)
+        marks = file.take_marks(file.find(f"[qf]_?{number}"))
         texts = file.take(file.find(f"(?:question|frage)_{number}")).replace("-", "")
         shown = [text for text in texts.unique() if text]
         # A place in the quiz names a question only where it is the same for all, and no text says otherwise.
@@ -361,7 +387,7 @@ def read_export(
     _check_questions(file, system, items)
     cells = pd.concat(items).rename_axis("place").sort_index(kind="stable").reset_index()
     if system != LONG:
-        cells = _without_summaries(file, cells)
+        cells = _without_summaries(file, cells, system)
     kept = [at for at in range(len(headers)) if system == LONG or at not in file.taken]
     grade_at = file.find("grade|bewertung") if system == MOODLE else None
     return Export(
@@ -389,7 +415,11 @@ def _check_questions(file: _File, system: str, items: list[pd.DataFrame]) -> Non
     missing = listed(repr(key) for key in file.questions if key not in found)
     strangers = [title for item in items for title in item.title[item.question_id == ""].unique()]
     if not any(found):
-        is_translated = system == WIDE and any(re.fullmatch(rf"\w+/{_NUMBER}", each) for each in file.headers)
+        is_translated = (
+            system == WIDE
+            and "grade" not in file.keys
+            and any(re.fullmatch(rf"\w+/{_NUMBER}", each) for each in file.headers)
+        )
         hint = "Moodle's export is read in English and German. " * is_translated
         raise file.stop(
             f"it has no column `question_id`, and no question with the id or the text of {missing}. "
@@ -423,21 +453,24 @@ def _may_be_a_question(file: _File, at: int) -> bool:
     )
 
 
-def _without_summaries(file: _File, cells: pd.DataFrame) -> pd.DataFrame:
+def _without_summaries(file: _File, cells: pd.DataFrame, system: str) -> pd.DataFrame:
     """A row of averages or of the points possible is no student. The latter says what marks are out of."""
-    others = [file.cells(at).map(_key) for at in range(len(file.keys)) if at not in file.taken][:2]
-    has_text = cells.answer.str.contains(r"[^\W\d_]").groupby(cells.place).any()
-    has_number = cells.mark.fillna("").str.match(r"\d").groupby(cells.place).any()
-    for place in has_text.index[~has_text]:
-        labels = [column[place] for column in others if _SUMMARY.fullmatch(column[place])]
-        if not labels or (labels[0] == "max" and not has_number[place]):
-            continue
-        row = cells[cells.place == place]
-        cells = cells[cells.place != place]
-        if re.fullmatch(_MAXIMUM, labels[0]):
-            maxima = row.mark.fillna("").map(as_number).fillna(row.answer.map(as_number))
-            cells = cells.assign(
-                out_of=cells.out_of.fillna(cells.title.map(dict(zip(row.title, maxima, strict=True))))
+    labels = [file.cells(at) for at in range(len(file.keys)) if at not in file.taken][:2]
+    has_words = cells.answer.str.contains(r"[^\W\d_]").groupby(cells.place).any()
+    for place, row in cells[~cells.place.map(has_words)].groupby("place"):
+        points = row.mark.fillna("").map(as_number)
+        numbers = points.fillna(row.answer.map(as_number))
+        keys = [key for column in labels if _SUMMARY.fullmatch(key := _key(column[place]))]
+        if keys and (keys[0] != "max" or (points > 0).any()):  # Max may be a student
+            cells = cells.drop(row.index)
+            if re.fullmatch(_MAXIMUM, keys[0]):
+                stated = cells.title.map(dict(zip(row.title, numbers, strict=True)))
+                cells = cells.assign(out_of=cells.out_of.fillna(stated))
+        elif system == WIDE and (points > 0).any() and not row.answer.any():
+            raise file.stop(
+                "this row has marks and no answers. If it is no student's, delete it, or call it `Average` or "
+                "`Points possible`. If it is, write a note in place of an answer.",
+                place,
             )
     if cells.empty:
         raise file.stop("there are no students.")

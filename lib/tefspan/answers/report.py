@@ -50,9 +50,8 @@ def _outcome(grading: Grading) -> str:
     rows = grading.rows
     by = rows.scored_by[rows.why == ""].value_counts()
     return (
-        f"Of {counted(rows.is_asked.sum(), 'answer')}, {by.get('person', 0):,} have your mark, "
-        f"{by.get('model', 0):,} the scorer's, and {by.get('blank', 0):,} are blank. "
-        f"Flagged for you: {(rows.why != '').sum():,}."
+        f"Answers with your mark: {by.get('person', 0):,}. With the scorer's: {by.get('model', 0):,}. "
+        f"Blank: {by.get('blank', 0):,}. Flagged for you: {(rows.why != '').sum():,}."
     )
 
 

@@ -317,35 +317,32 @@ def _with_sheets(roll: Roll, sheets: list[Roll]) -> Roll:
     """A mark on a sheet goes to its student's answer or to nobody, and takes the place of one in the table."""
     if not sheets:
         return roll
-    rows = roll.rows.copy()
     register = Register(roll.people, roll.rows, roll.export.table)
-    given: dict[int, tuple[float, str]] = {}
+    given: dict[int, tuple[str, float, bool, str]] = {}
     mistakes = Mistakes()
     for sheet in sheets:
         table = sheet.export.table
         table.required("score")
+        people = list(sheet.people.itertuples())
         strays = []
         for mark in sheet.rows[sheet.rows.points.notna()].itertuples():
-            where = table.where(table.rows[mark.place])
+            person = people[mark.place]
+            where = table.where(person.row)
             value = mark.points / mark.scale
             with mistakes.collect():
-                positions = register.find(sheet.people.iloc[mark.place], mark.question_id, mark.text, where)
-                strays += [] if positions else [table.rows[mark.place]]
+                positions = register.find(person, mark.question_id, mark.text, where)
+                strays += [] if positions else [person.row]
                 for at in positions:
-                    earlier, earlier_where = given.setdefault(at, (value, where))
+                    _, earlier, _, there = given.setdefault(at, (mark.level, value, mark.is_reviewed, where))
                     if abs(earlier - value) > 0.01:
-                        raise InputError(
-                            f"{where}: this answer has another mark in {earlier_where}. Keep one."
-                        )
-                    rows.loc[at, ["level", "points"]] = [mark.level, value * rows.scale[at]]
-                    if earlier_where == where:
-                        rows.loc[at, ["is_reviewed", "may_be_unread"]] = [mark.is_reviewed, False]
+                        raise InputError(f"{where}: this answer has another mark in {there}. Keep one.")
         if strays:
-            where = table.where(listed(strays))
-            warnings.warn(
-                f"{where}: left out, since {roll.export.table.name} has no such student.", stacklevel=3
-            )
+            cause = f"{roll.export.table.name} has no such student"
+            warnings.warn(f"{table.where(listed(strays))}: left out, since {cause}.", stacklevel=3)
     mistakes.check()
+    marks = pd.DataFrame(given.values(), list(given), ["level", "value", "is_reviewed", "where"])
+    rows = roll.rows.copy()
+    rows.update(marks.assign(points=marks.value * rows.scale, may_be_unread=False))
     return replace(roll, rows=rows)
 
 

@@ -137,7 +137,7 @@ class Scorer:
         if (groups or second) and not report:
             raise InputError("--group and --second-score show only in a report: add --report FILE.html.")
         if gradebook or upload or feedback:
-            check_totals(roll.table, roll.people, roll.rows)
+            check_totals(roll.export, roll.people, roll.rows)
         if upload:
             check_upload(roll.export, roll.people.iloc[roll.rows.place], roll.others, attempt)
         lines = lines_that_count(roll.table, roll.people, roll.rows, attempt)

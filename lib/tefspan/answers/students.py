@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import Any
 
 import pandas as pd
 
@@ -126,7 +127,17 @@ def _refuse_repeats(table: Table, people: pd.DataFrame, rows: pd.DataFrame, reme
         )
 
 
-def check_totals(table: Table, people: pd.DataFrame, rows: pd.DataFrame) -> None:
+def check_totals(export: Export, people: pd.DataFrame, rows: pd.DataFrame) -> None:
+    """Marks can be added up only if the file says whose each answer is."""
+    table = export.table
+    is_nameless = (people.name == "") & (
+        (people.id == "") | (people.student.is_unique and not people.name.any())
+    )
+    if export.system == LONG and rows.question_id.nunique() > 1 and is_nameless.any():
+        raise InputError(
+            f"{table.where(listed(people.row[is_nameless]))}: a total needs each answer's student. Fill her in, "
+            "or name the column with --column student=HEADER."
+        )
     remedy = (
         "To add up her marks, name the column that tells attempts apart with --column attempt=HEADER, or "
         "namesakes with --column student_id=HEADER."
@@ -203,9 +214,9 @@ class Register:
             for name in person.known_as:
                 self._by_student[key, name].append(at)
 
-    def find(self, person: pd.Series, question_id: str, text: str, where: str) -> list[int]:
+    def find(self, person: Any, question_id: str, text: str, where: str) -> list[int]:
         """Positions in the class's rows: none if the student is not there."""
-        label = person["name"].casefold()
+        label = person.name.casefold()
         name, *details = (
             [label] if (question_id, label) in self._by_student else re.split(r" \(|\) ?\(?", label)
         )
