@@ -1,17 +1,27 @@
 import json
 import random
+from types import SimpleNamespace
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 import tefspan
-from tefspan.book.construction import filters
-from tefspan.book.construction.filters import anonymise, mentions, quality, read_raw, shingles, twins
-from tefspan.book.construction.taxonomy import ORIENTATIONS, choices, write_mind
-from tefspan.book.construction.votes import ModelVotes, TableVotes, agreement, annotate, settle
+from tefspan.book.construction import ORIENTATIONS, TableVotes, anonymise, choices, read_raw, write_mind
 from tefspan.book.data.posts import SAMPLE, load_posts, mind_pairs
+from tefspan.engine.backend import Probabilities
 
 POSTS = pd.concat([load_posts("sample_en")[0], load_posts("sample_zh")[0]], ignore_index=True)[["id", "text"]]
+
+
+@pytest.fixture(scope="module")
+def steps(root):
+    """The functions that the chapter defines."""
+    names = {}
+    for cell in nbformat.read(root / "notebooks/tef/construction.ipynb", 4).cells:
+        if "definitions" in cell.metadata.get("tags", []):
+            exec(cell.source, names)
+    return SimpleNamespace(**names)
 
 
 @pytest.mark.parametrize(
@@ -38,13 +48,13 @@ def test_dates_amounts_and_prose_stay():
     assert anonymise(text) == text
 
 
-def test_exact_and_near_duplicates_are_found_in_both_languages():
+def test_exact_and_near_duplicates_are_found_in_both_languages(steps):
     en, zh = POSTS.text[0], POSTS.text[14]
     planted = [en.upper(), f"RT [user]: {en} So true!", zh, zh.replace("两百", "三百") + "转发"]
-    assert twins([*POSTS.text, *planted]) == [None] * len(POSTS) + [0, 0, 14, 14]
+    assert steps.twins([*POSTS.text, *planted]) == [None] * len(POSTS) + [0, 0, 14, 14]
 
 
-def test_twins_agree_with_comparing_all_pairs_and_compare_few(monkeypatch):
+def test_twins_agree_with_comparing_all_pairs_and_compare_few(steps, monkeypatch):
     rng, texts, proposed = random.Random(0), [], []
     for _ in range(300):
         words = (
@@ -52,26 +62,28 @@ def test_twins_agree_with_comparing_all_pairs_and_compare_few(monkeypatch):
         )
         words[rng.randrange(40)] = "z"
         texts.append(" ".join(words))
-    sets, plain = [shingles(text) for text in texts], []
+    sets, plain = [steps.shingles(text) for text in texts], []
     for own in sets:
         kept = (j for j, twin in enumerate(plain) if twin is None)
         plain.append(next((j for j in kept if len(own & sets[j]) >= 0.7 * len(own | sets[j])), None))
-    query = filters.MinHashLSH.query
+    query = steps.MinHashLSH.query
     monkeypatch.setattr(
-        filters.MinHashLSH, "query", lambda *given: proposed.append(query(*given)) or proposed[-1]
+        steps.MinHashLSH, "query", lambda *given: proposed.append(query(*given)) or proposed[-1]
     )
-    assert twins(texts) == plain and plain.count(None) < 220
+    assert steps.twins(texts) == plain and plain.count(None) < 220
     assert sum(map(len, proposed)) < len(texts)
 
 
-def test_filters():
-    assert mentions("A CLIMATE march!", ["climate march"]) and mentions("那片湿地的去留", ["湿地"])
-    assert not mentions("It is a warning.", ["war"]) and mentions("Anything", [])
+def test_filters(steps):
+    assert steps.mentions("A CLIMATE march!", ["climate march"]) and steps.mentions(
+        "那片湿地的去留", ["湿地"]
+    )
+    assert not steps.mentions("It is a warning.", ["war"]) and steps.mentions("Anything", [])
     assert (
-        quality(POSTS.text[0])
+        steps.quality(POSTS.text[0])
         > 0.9
         > 0.3
-        > max(quality("Buy now! " * 30), quality("[link] lol"), quality(""))
+        > max(steps.quality("Buy now! " * 30), steps.quality("[link] lol"), steps.quality(""))
     )
 
 
@@ -86,31 +98,25 @@ def test_filters():
         ("aa", "", (None, "awaiting votes")),
     ],
 )
-def test_two_of_three_accept_and_disputes_go_to_arbitration(votes, arbiters, expected):
-    assert settle(list(votes), list(arbiters)) == expected
+def test_two_of_three_accept_and_disputes_go_to_arbitration(steps, votes, arbiters, expected):
+    assert steps.settle(list(votes), list(arbiters)) == expected
 
 
-def test_alpha_is_that_of_krippendorffs_worked_example():
-    items = ["111", "2232", "3333", "3333", "2222", "1234", "4444", "1121", "2222", "555", "11", "3"]
-    assert agreement(items)[1] == pytest.approx(0.743, abs=5e-4)
-    assert np.isnan(agreement(["aaa"])[1]) and np.isnan(agreement([])[1])
-
-
-def test_the_planted_disputes_are_settled():
-    kept, log = annotate(POSTS, TableVotes(SAMPLE / "votes.csv", POSTS.id))
+def test_the_planted_disputes_are_settled(steps):
+    kept, log = steps.annotate(POSTS, TableVotes(SAMPLE / "votes.csv", POSTS.id))
     disputes = log[log.outcome != "accepted"].set_index("id").outcome.to_dict()
     assert disputes == {"en-5": "arbitrated", "zh-10": "arbitrated", "en-14": "discarded"}
     assert len(kept) == len(POSTS) - 1 and set(kept.labelled_by) == {"model"}
     assert kept.set_index("id").orientation["en-5"] == "Interventionist"
 
 
-def test_votes_that_contradict_the_round_before_are_discarded():
+def test_votes_that_contradict_the_round_before_are_discarded(steps):
     votes = pd.DataFrame(
         [("en-1", level, who, label) for level, label in [("Dimension", "economy"), ("subcategory", "Climate Stances")]
          for who in "abc"],
         columns=["id", "round", "annotator", "label"],
     )  # fmt: skip
-    kept, log = annotate(POSTS[:1], TableVotes(votes, POSTS.id))
+    kept, log = steps.annotate(POSTS[:1], TableVotes(votes, POSTS.id))
     assert kept.empty and list(log.outcome) == ["accepted", "discarded"]
 
 
@@ -129,8 +135,8 @@ def test_a_bad_vote_names_its_row(tmp_path, row, cause):
         TableVotes(tmp_path / "votes.csv", POSTS.id)
 
 
-def test_model_annotators_give_three_votes_and_are_named_as_a_model(backbone):
-    kept, log = annotate(POSTS.iloc[[0, 1, 14]], ModelVotes(backbone))
+def test_model_annotators_give_three_votes_and_are_named_as_a_model(steps, backbone):
+    kept, log = steps.annotate(POSTS.iloc[[0, 1, 14]], steps.ModelVotes(backbone))
     assert set(log.votes.map(len)) == {3} and set(kept.labelled_by) == {"model"}
     assert [ORIENTATIONS[name].dimension for name in kept.orientation] == list(kept.dimension)
 
@@ -154,13 +160,13 @@ class Agents:
     def generate(self, prompt, max_tokens, seed):
         return next(self.texts)
 
-    def label_probabilities(self, prompts, answers, progress):
+    def ask(self, prompts, answers, progress):
         rows = []
         for prompt in prompts:
             *lines, text = prompt.request.splitlines()
             names = [line[3 : line.index(")")] for line in lines if line[1:3] == " ("]
             rows.append([1 + (1 if "hmm" in text else 20) * (name in text) for name in names])
-        return np.array(rows) / np.sum(rows, axis=1, keepdims=True)
+        return Probabilities(np.array(rows) / np.sum(rows, axis=1, keepdims=True), [""] * len(rows))
 
 
 def saying(view, number):

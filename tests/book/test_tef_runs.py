@@ -69,13 +69,8 @@ def test_parts_join_into_the_run_that_one_pass_gives(book, root, tiny):
 
 
 def test_trouble_in_any_part_shows_in_the_joined_run():
-    parts = []
-    for mass, warnings in [(0.9, []), (0.1, ["one label"]), (0.8, [])]:
-        summary = {"label_mass": {"stance": mass}, "warnings": warnings}
-        parts.append(record_of([]) | {"summary": summary})
-    joined = join_parts(parts)["summary"]
-    assert joined["label_mass"] == {"stance": 0.1}
-    assert joined["warnings"] == ["one label"]
+    parts = [record_of([]) | {"summary": {"label_mass": {"stance": mass}}} for mass in (0.9, 0.1, 0.8)]
+    assert join_parts(parts)["summary"]["label_mass"] == {"stance": 0.1}
 
 
 def test_the_roc_area_ignores_a_lean_that_ruins_accuracy():

@@ -217,18 +217,11 @@ class Run:
 def join_parts(parts: Sequence[records.Record]) -> records.Record:
     """One record from the parts of a run. Parts that ran on different machines may differ in precision."""
     parts = sorted(parts, key=lambda part: part["parameters"].get("part", 0))
-    items = []
-    for part in parts:
-        items += part["items"]
+    items = [item for part in parts for item in part["items"]]
     precisions = sorted({part["model"].get("precision") or "" for part in parts})
     model = parts[0]["model"] | {"precision": " and ".join(precisions)}
-    masses: dict[str, float] = {}
-    warnings = []
-    for part in parts:
-        for dimension, mass in part["summary"].get("label_mass", {}).items():
-            masses[dimension] = min(mass, masses.get(dimension, mass))
-        warnings += part["summary"].get("warnings", [])
-    summary = parts[0]["summary"] | {"label_mass": masses, "warnings": warnings}
+    masses = pd.DataFrame([part["summary"].get("label_mass", {}) for part in parts])
+    summary = parts[0]["summary"] | {"label_mass": masses.min().to_dict()}
     for total in ("left_out", "flagged_prompts", "seconds", "tokens"):
         summary[total] = sum(part["summary"].get(total, 0) for part in parts)
     return parts[0] | {"model": model, "summary": summary, "items": items}

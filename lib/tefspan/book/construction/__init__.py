@@ -1,1 +1,0 @@
-"""The steps by which MIND was built."""
