@@ -1,6 +1,7 @@
 """The rule `branches`, on tiny random models: what holds by construction, whatever a model knows."""
 
 import logging
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,7 @@ import transformers
 from tefspan.engine.backend import Probabilities
 from tefspan.engine.tiny import byte_tokenizer
 from tefspan.learn import embeddings
-from tefspan.posts import branch_rule, labelling
+from tefspan.posts import deciding, labelling
 from tefspan.posts.branches import Passage, Tree, word
 from tefspan.posts.codebook import read_codebook
 from tefspan.posts.reading import fuse_passages, in_passages
@@ -57,9 +58,9 @@ def heard(monkeypatch):
     passages = []
     read = Tree._read
 
-    def spy(self, missing, plain):
+    def spy(self, missing):
         passages.extend(missing)
-        return read(self, missing, plain)
+        return read(self, missing)
 
     monkeypatch.setattr(Tree, "_read", spy)
     return passages
@@ -70,10 +71,11 @@ def passages(*texts):
     return [Passage(wording, sentences, (0, 1, 2)) for sentences in texts]
 
 
-def test_the_tree_equals_each_segment_read_apart(backbone):
+def test_the_tree_equals_each_segment_read_apart(backbone, monkeypatch, tmp_path):
     some = passages(("It rained.", "Then 税 rose。", "好。"), ("Short.",), ("A <|end|> b.", "C."))
-    tree = Tree(backbone)
-    for packed, plain in zip(tree.hear(some), tree.hear(some, plain=True), strict=True):
+    found = list(Tree(backbone).hear(some))
+    monkeypatch.setenv("TEFSPAN_CACHE", str(tmp_path / "other"))
+    for packed, plain in zip(found, Tree(replace(backbone, packed=False)).hear(some), strict=True):
         np.testing.assert_allclose(packed.log_odds, plain.log_odds, atol=1e-4)
         np.testing.assert_allclose(packed.support, plain.support, atol=1e-4)
         np.testing.assert_allclose(packed.states, plain.states, atol=0.01, rtol=0.01)
@@ -127,8 +129,8 @@ def test_any_number_of_labels_will_do(tiny, labelled):
 def test_adding_labels_reads_nothing_again_even_where_the_branches_are_dropped(tiny, heard, monkeypatch):
     tefspan.measure(table(130), topics(), tiny)
     assert len(heard) == 130
-    monkeypatch.setattr(branch_rule, "DROP_FROM_POSTS", 30)
-    monkeypatch.setattr(branch_rule, "_chosen", lambda *_: "states")
+    monkeypatch.setattr(deciding, "DROP_FROM_POSTS", 30)
+    monkeypatch.setattr(deciding, "quickest_that_suffices", lambda *_: "states")
     result = tefspan.measure(table(130, 100), topics(), tiny)
     assert result.info["dimensions"]["topic"]["reading"] == "states" and len(heard) == 130
 
@@ -141,7 +143,7 @@ def test_the_language_model_is_dropped_where_words_suffice_on_a_large_table(tiny
     assert (
         tefspan.measure(table(101, 100), topics(), tiny).info["dimensions"]["topic"]["reading"] == "branches"
     )
-    monkeypatch.setattr(branch_rule, "DROP_FROM_POSTS", 30)
+    monkeypatch.setattr(deciding, "DROP_FROM_POSTS", 30)
     result = tefspan.measure(table(130, 100), topics(), tiny)
     assert result.info["dimensions"]["topic"]["reading"] == "words" and len(heard) == 101
     assert list(result.documents.prediction) == list(table(130, 130).label)
@@ -166,6 +168,19 @@ def test_a_post_far_beyond_the_models_length_is_read_whole(tiny, heard, word):
     assert row.prediction in TOPICS and row.flag == "" and row.evidence in text
     read = "".join(sentence for passage in heard for sentence in passage.sentences)
     assert len(heard) > 3 and read.replace(" ", "") == text.replace(" ", "")
+
+
+def test_a_codebook_that_fills_the_models_context_is_refused(tiny):
+    with pytest.raises(tefspan.InputError, match="too little room"):
+        tefspan.measure(table(1), topics(instructions="Take care. " * 150), tiny)
+
+
+def test_a_quicker_candidate_must_be_near_the_best_on_both_counts():
+    found = {"low": (77, 0.5), "unsure": (80, 0.6), "near": (79, 0.54), "best": (80, 0.5)}
+    found = {name: deciding.Merits(*each) for name, each in found.items()}
+    assert deciding.quickest_that_suffices(found) == "near"
+    del found["near"]
+    assert deciding.quickest_that_suffices(found) == "best"
 
 
 def test_passages_keep_every_sentence_and_stay_within_their_limit():
@@ -322,6 +337,13 @@ def test_a_post_may_have_any_number_of_labels(server, labelled):
     assert list(documents.prediction) == truth
     assert [each.count(" | ") for each in documents.evidence[:4]] == [0, 1, 0, 2]
     assert documents.p_rain[3] > 0.5 and documents.p_tax[3] > 0.5
+
+
+def test_one_label_alone_may_be_present_or_not(server):
+    posts = pd.DataFrame({"text": [f"Note {i} on {'tax' if i % 2 else 'cake'}." for i in range(14)]})
+    truth = ["not_addressed", "tax"] * 7
+    codebook = topics({"tax": TOPICS["tax"]}, multiple=True)
+    assert list(tefspan.measure(posts, codebook, "served").documents.prediction) == truth
 
 
 def test_what_a_sentence_rule_cannot_do_is_refused_before_a_model_loads():

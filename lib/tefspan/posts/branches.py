@@ -7,25 +7,21 @@
 No label sees another, and none is answered by its name. So neither their order nor their names can matter.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, chain, compress, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+from sklearn.preprocessing import normalize
 
 from tefspan.engine.backbone import FINAL
-from tefspan.engine.backend import TOO_LONG, Backend, Prompt
+from tefspan.engine.backend import Backend, Prompt
 from tefspan.engine.cache import WINDOW, recall, through_cache
 from tefspan.engine.labels import Local, answer_tokens, encode, next_token_logits, pool_spellings
-from tefspan.engine.segments import Pack, Segment, Tokens
+from tefspan.engine.segments import Pack, Request, Segment, Tokens
 from tefspan.learn.head import Array
 from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension
@@ -110,11 +106,10 @@ class Passage(NamedTuple):
         return pieces
 
 
-@dataclass(frozen=True)
-class Heard:
-    """What a model made of a passage. A server gives only `log_odds`; one that gave nothing says why in `flag`."""
+class Heard(NamedTuple):
+    """What a model made of a passage. A server gives only `log_odds`, which are NaN where `flag` says why."""
 
-    log_odds: Array | None  # (asked,): of yes against no
+    log_odds: Array  # (asked,): of yes against no
     states: Array | None = None  # (2, hidden): after the repeated question, and the mean over the passage
     support: Array | None = None  # (sentences, options): how near each sentence lies to each description
     flag: str = ""
@@ -126,11 +121,8 @@ def ask_apart(backend: Backend, passages: Sequence[Passage], progress: bool = Fa
         window = passages[start : start + WINDOW]
         prompts = [each.wording.prompt("".join(each.pieces), k) for each in window for k in each.asked]
         p, flags = backend.ask(prompts, ANSWERS, progress)
-        log_odds = _log_odds(p)
         for first, last in pairwise(accumulate((len(each.asked) for each in window), initial=0)):
-            own = log_odds[first:last]
-            flag = "; ".join(sorted(set(flags[first:last]) - {""}))
-            yield Heard(own if np.isfinite(own).all() else None, flag=flag)
+            yield Heard(_log_odds(p[first:last]), flag=max(flags[first:last]))
 
 
 def _log_odds(p: Array) -> Array:
@@ -148,31 +140,26 @@ class Trunk(NamedTuple):
     anchors: list[Segment]
 
 
-class Layout(NamedTuple):
-    sentences: list[Segment]
-    sizes: Array  # of the sentences, in tokens
-    again: Segment
-    branches: list[Segment]
-
-    @property
-    def request(self) -> list[Segment]:
-        return [*self.sentences, self.again, *self.branches]
-
-
 class Tree:
     """Lays passages out for a model on this machine, which reads each once for all its branches."""
 
     def __init__(self, backbone: Local) -> None:
         self.backbone = backbone
-        self.trunk = lru_cache(maxsize=WINDOW)(self._trunk)
-        self._opening, _, self._closing = backbone.render(Prompt("\0")).partition("\0")
         self.answers = ANSWERS if backbone.can_answer(ANSWERS) else ("y", "n")
-        self._answers = answer_tokens(backbone, self.answers)
+        self._trunk = lru_cache(maxsize=WINDOW)(self._tokenise)
+        self._opening, _, self._closing = backbone.render(Prompt("\0")).partition("\0")
         depth = len(backbone.layers)
         self._layers = [max(1, round(share * depth)) for share in (EVIDENCE_DEPTH, STATE_DEPTH)]
 
-    def lay_out(self, passage: Passage) -> Layout:
-        trunk = self.trunk(passage.wording)
+    def room(self, wording: Wording) -> int:
+        """The tokens that are left for a passage."""
+        trunk = self._trunk(wording)
+        after = max(len(trunk.again), len(trunk.fork) + max(map(len, trunk.branches)))
+        return self.backbone.max_length - trunk.stem.end - after
+
+    def lay_out(self, passage: Passage) -> list[Segment]:
+        """A segment for each sentence, then the repeated question, then the branches."""
+        trunk = self._trunk(passage.wording)
         pieces = list(map(self.backbone.as_text, passage.pieces))
         found = self.backbone.tokenizer(
             "".join(pieces), add_special_tokens=False, return_offsets_mapping=True, verbose=False
@@ -186,42 +173,36 @@ class Tree:
                 last = last.then(found["input_ids"][start:stop], is_pooled=True)
             sentences.append(last)
         fork = last.then(trunk.fork)
-        branches = [fork.then(trunk.branches[option]) for option in passage.asked]
-        return Layout(sentences, np.diff([0, *cuts]), last.then(trunk.again), branches)
+        return [*sentences, last.then(trunk.again), *(fork.then(trunk.branches[k]) for k in passage.asked)]
 
     def tokens(self, passages: Sequence[Passage], with_branches: bool = True) -> float:
         """How many the model will read. One that skips the last layers counts for less."""
         if not with_branches:
             return STATE_DEPTH * self.tokens([passage._replace(asked=()) for passage in passages])
-        requests = [self.lay_out(passage).request for passage in passages]
-        anchors = [self.trunk(wording).anchors for wording in {passage.wording for passage in passages}]
-        return len(Pack.of(*requests, *anchors).tokens)
+        anchors = [self._trunk(passage.wording).anchors for passage in passages]
+        return len(Pack.of(*map(self.lay_out, passages), *anchors).tokens)
 
     def hear(
-        self,
-        passages: Sequence[Passage],
-        with_branches: bool = True,
-        progress: bool = False,
-        plain: bool = False,
+        self, passages: Sequence[Passage], with_branches: bool = True, progress: bool = False
     ) -> Iterator[Heard]:
-        """In order. Put passages with one wording next to each other, so that they share its tokens.
+        """In order. Put passages with one wording next to each other, so that they share its tokens."""
 
-        `plain` takes the reference path, which reads each segment apart and never uses the cache.
-        """
+        def key(passage: Passage) -> str:
+            return digest([self.backbone.identity, self._opening, self._closing, self._layers, passage])
 
         def prepare(window: Sequence[Passage]) -> list[tuple[str, Passage]]:
             if not with_branches:  # an earlier reading with the branches holds the same states
-                stored = recall(map(self._key, window))
-                window = [each if self._key(each) in stored else each._replace(asked=()) for each in window]
-            return [(self._key(passage), passage) for passage in window]
+                stored = recall(map(key, window))
+                window = [each if key(each) in stored else each._replace(asked=()) for each in window]
+            return [(key(passage), passage) for passage in window]
 
-        def read(missing: list[Passage]) -> Iterator[list[bytes]]:
-            return self._read(missing, plain)
+        for passage, value in through_cache(passages, prepare, self._read, progress, "post"):
+            states = np.frombuffer(value, np.float16, 2 * self.backbone.config.hidden_size)
+            numbers = np.frombuffer(value, np.float32, offset=states.nbytes).astype(float)
+            support, log_odds = np.split(numbers, [len(numbers) - len(passage.asked)])
+            yield Heard(log_odds, states.reshape(2, -1), support.reshape(len(passage.sentences), -1))
 
-        for passage, value in through_cache(passages, prepare, read, progress, "post", use_cache=not plain):
-            yield self._unpack(passage, value) if value else Heard(None, flag=TOO_LONG)
-
-    def _trunk(self, wording: Wording) -> Trunk:
+    def _tokenise(self, wording: Wording) -> Trunk:
         def tokens(text: str, before: str = "", after: str = "") -> Tokens:
             return encode(self.backbone, [before + self.backbone.as_text(text) + after])[0]
 
@@ -234,52 +215,35 @@ class Tree:
             anchors=[stem.then(tokens(text), is_pooled=True) for text in wording.descriptions],
         )
 
-    def _key(self, passage: Passage) -> str:
-        return digest([self.backbone.identity, self._opening, self._closing, self._layers, passage])
+    def _read(self, passages: Sequence[Passage]) -> Iterator[list[bytes]]:
+        """Each passage's value for the cache: its two states, its sentences' support, and its log-odds."""
+        runs = [list(run) for _, run in groupby(passages, lambda passage: passage.wording)]
+        requests = []
+        for run in runs:
+            requests += [self._trunk(run[0].wording).anchors, *map(self.lay_out, run)]
+        results = zip(requests, self._states(requests, any(each.asked for each in passages)), strict=True)
+        for run in runs:
+            _, (anchors, _, _) = next(results)
+            for passage, (request, (middle, late, log_odds)) in zip(run, results, strict=False):
+                count = len(passage.sentences)
+                sizes = np.diff([request[0].path[0].end, *(each.end for each in request[:count])])
+                mean = np.average(late[:count], axis=0, weights=sizes + 1e-6)
+                states = np.stack([late[count], mean]).clip(-6e4, 6e4).astype(np.float16)
+                support = normalize(middle[:count]) @ normalize(anchors).T
+                numbers = np.append(support, log_odds[count + 1 :]).astype(np.float32)
+                yield [states.tobytes() + numbers.tobytes()]
 
     @torch.no_grad()
-    def _read(self, passages: Sequence[Passage], plain: bool) -> Iterator[list[bytes]]:
-        """Each passage's value for the cache. It is empty where the prompt is too long for the model."""
-        layouts = list(map(self.lay_out, passages))
-        fits = [max(each.end for each in layout.request) <= self.backbone.max_length for layout in layouts]
-        requests = []
-        previous = None
-        for passage, layout in compress(zip(passages, layouts, strict=True), fits):
-            if passage.wording != previous:
-                requests.append(self.trunk(passage.wording).anchors)
-            requests.append(layout.request)
-            previous = passage.wording
-
-        layers = [*self._layers, FINAL] if any(passage.asked for passage in passages) else self._layers
-        if plain:
-            found: Iterator[Tensor] = (self.backbone.read_plain(request, layers) for request in requests)
-        else:
-            found = chain.from_iterable(self.backbone.read(requests, layers))
-        previous = None
-        for passage, layout, fit in zip(passages, layouts, fits, strict=True):
-            if fit and passage.wording != previous:
-                anchors = next(found)
-                previous = passage.wording
-            yield [self._pack(layout, next(found), anchors) if fit else b""]
-
-    def _pack(self, layout: Layout, states: Tensor, anchors: Tensor) -> bytes:
-        """From the states of a layout's request and of its anchors, each (segments, layers x hidden)."""
-        if not states.isfinite().all():
-            raise self.backbone.overflow()
+    def _states(self, requests: Sequence[Request], to_the_end: bool) -> Iterator[tuple[Array, ...]]:
+        """For each request's segments: their states after the two layers, and their log-odds of yes."""
         hidden = self.backbone.config.hidden_size
-        count = len(layout.sentences)
-        middle, late, *final = states.split(hidden, dim=1)
-        support = normalize(middle[:count]) @ normalize(anchors[:, :hidden]).T
-        mean = np.average(late[:count].cpu().numpy(), axis=0, weights=layout.sizes + 1e-6)
-        kept = np.stack([late[count].cpu().numpy(), mean]).clip(-6e4, 6e4)
-        numbers = [support.cpu().numpy().ravel()]
-        if layout.branches:
-            logits = next_token_logits(self.backbone, final[0][count + 1 :], sum(self._answers, []))
-            numbers.append(_log_odds(pool_spellings(logits, self._answers).numpy()))
-        return kept.astype(np.float16).tobytes() + np.hstack(numbers).astype(np.float32).tobytes()
-
-    def _unpack(self, passage: Passage, value: bytes) -> Heard:
-        states = np.frombuffer(value, np.float16, 2 * self.backbone.config.hidden_size)
-        numbers = np.frombuffer(value, np.float32, offset=states.nbytes).astype(float)
-        support, log_odds = np.split(numbers, [len(numbers) - len(passage.asked)])
-        return Heard(log_odds, states.reshape(2, -1), support.reshape(len(passage.sentences), -1))
+        spellings = answer_tokens(self.backbone, self.answers)
+        for found in self.backbone.read(requests, [*self._layers, FINAL] if to_the_end else self._layers):
+            states = torch.cat(found)
+            logits = next_token_logits(self.backbone, states[:, -hidden:], [*spellings[0], *spellings[1]])
+            log_odds = _log_odds(pool_spellings(logits, spellings).numpy())
+            middle, late = np.hsplit(states[:, : 2 * hidden].cpu().numpy(), 2)
+            if not (np.isfinite(late).all() and np.isfinite(log_odds).all()):
+                raise self.backbone.overflow()
+            for first, last in pairwise(accumulate(map(len, found), initial=0)):
+                yield middle[first:last], late[first:last], log_odds[first:last]

@@ -2,39 +2,22 @@
 
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tefspan.defaults import Hardware
-from tefspan.engine.backend import LOG, Backend, open_backend
+from tefspan.engine.backend import LOG, open_backend
 from tefspan.errors import InputError
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.method import BRANCHES, FITTED, Labelled, Method
+from tefspan.posts.method import BRANCHES, FITTED, Labelling, Method
 from tefspan.posts.sentence_rules import label_by_sentences, pieces_of
-from tefspan.posts.table import Pair, Posts
+from tefspan.posts.table import Posts
 from tefspan.statistics import FEWEST
-from tefspan.tef.splitting import tidy
 
-PILOT = 50  # posts, where none is labelled
-NOT_IN_PILOT = "not in the pilot"
 _LETTERS = 26
 _CELLS = ["prediction", "confidence", "evidence", "flag"]
-
-Rule = Callable[[Sequence[Pair]], Labelled]
-
-
-@dataclass(frozen=True)
-class Labelling:
-    """`verdicts` has a row for each of `posts.pairs`: prediction, confidence, evidence, flag and each `p_<label>`."""
-
-    verdicts: pd.DataFrame
-    sentences: Callable[[Sequence[int] | None], pd.DataFrame]  # of the posts at these positions, or of all
-    info: dict[str, Any]
 
 
 def label_posts(
@@ -45,40 +28,53 @@ def label_posts(
     progress: bool = False,
     pilot: bool = False,
 ) -> Labelling:
-    _check(posts, method, pilot)
-    has_text = [bool(tidy(text)) for text in posts.texts]
+    """For all of `posts.pairs`. One whose post has no text is left unjudged."""
+    if method.rule != BRANCHES:
+        _check(posts, method, pilot)
+    backend, encoder = _open(posts, method, hardware, base_url)
     if method.rule == BRANCHES:
-        rule, models = _by_branches(posts, method, hardware, base_url, progress, pilot)
+        from tefspan.posts.deciding import Job
+        from tefspan.posts.reading import Reader, sentences_of
+
+        pieces = [sentences_of(text, method.language or "en") for text in posts.texts]
     else:
-        rule, models = _by_sentences(posts, method, hardware, base_url, progress)
+        pieces = [pieces_of(text, method) for text in posts.texts]
 
     results = {}
-    parts = []
-    for name in posts.codebook:
-        rows = [i for i, pair in enumerate(posts.pairs) if pair.name == name and has_text[pair.post]]
-        if rows:
-            results[name] = rule([posts.pairs[i] for i in rows])
-            parts.append(results[name].verdicts.set_axis(rows))
-            _warn_of_a_lean(name, parts[-1], [len(posts.texts[posts.pairs[i].post]) for i in rows], method)
+    parts = [pd.DataFrame(columns=_CELLS).astype({"confidence": float})]
+    for name, dimension in posts.codebook.items():
+        rows = [i for i, pair in enumerate(posts.pairs) if pair.name == name and any(pieces[pair.post])]
+        pairs = [posts.pairs[i] for i in rows]
+        if not pairs:
+            continue
+        if method.rule == BRANCHES:
+            reader = Reader(backend, encoder, dimension.multiple, progress)
+            results[name] = Job(dimension, pairs, pieces, method, reader).run(pilot)
+        else:
+            results[name] = label_by_sentences(pairs, posts.texts, pieces, method, backend, progress)
+        parts.append(results[name].verdicts.set_axis(rows))
+        _warn_of_a_lean(
+            name, parts[-1].assign(length=[len(posts.texts[pair.post]) for pair in pairs]), method
+        )
     labels = dict.fromkeys(f"p_{label}" for each in posts.codebook.values() for label in each.labels)
-    verdicts = pd.concat(parts) if parts else pd.DataFrame()
-    verdicts = verdicts.reindex(index=range(len(posts.pairs)), columns=[*_CELLS, *labels])
-    for column in ("prediction", "evidence", "flag"):
-        verdicts[column] = verdicts[column].astype(object).where(verdicts[column].notna(), "").astype(str)
+    verdicts = pd.concat(parts).reindex(index=range(len(posts.pairs)), columns=[*_CELLS, *labels])
+    words = ["prediction", "evidence", "flag"]
+    verdicts[words] = verdicts[words].astype(object).fillna("").astype(str)
 
     def sentences(of: Sequence[int] | None) -> pd.DataFrame:
-        if not results:
-            return pd.DataFrame(columns=["post", "dimension", "sentence", "prompt", "evidence"])
-        table = pd.concat([result.sentences(of) for result in results.values()])
+        tables = [result.sentences(of) for result in results.values()]
+        table = pd.concat(tables or [pd.DataFrame(columns=["post", "dimension", "sentence", "evidence"])])
         return table.sort_values("post", kind="stable", ignore_index=True)
 
-    return Labelling(verdicts, sentences, models | _info(posts, method, results, pilot))
+    identity = (backend or encoder).identity
+    info = {"model": identity["name"], "revision": identity["revision"], "precision": identity["precision"]}
+    if encoder:
+        info |= {"encoder": encoder.identity["name"], "encoder_revision": encoder.identity["revision"]}
+    return Labelling(verdicts, sentences, info | _info(posts, method, results, pilot))
 
 
 def _check(posts: Posts, method: Method, pilot: bool) -> None:
     """Refuse what a sentence rule cannot do, before a model loads."""
-    if method.rule == BRANCHES:
-        return
     if pilot:
         raise InputError(
             "A pilot compares the readings of the rule `branches`. Name no other rule or correction."
@@ -96,62 +92,34 @@ def _check(posts: Posts, method: Method, pilot: bool) -> None:
             )
 
 
-def _by_sentences(
-    posts: Posts, method: Method, hardware: Hardware, base_url: str | None, progress: bool
-) -> tuple[Rule, dict[str, str]]:
-    if _names_an_encoder(hardware, base_url):
-        raise InputError(f"{hardware.model} is a sentence encoder, which only the rule `branches` can use.")
-    backend = _open(hardware, base_url, _language(posts, method))
-    pieces = [pieces_of(text, method) for text in posts.texts]
-    rule = partial(
-        label_by_sentences,
-        texts=posts.texts,
-        pieces=pieces,
-        method=method,
-        backend=backend,
-        progress=progress,
-    )
-    return rule, _named(backend.identity)
+def _open(posts: Posts, method: Method, hardware: Hardware, base_url: str | None) -> tuple[Any, Any]:
+    """The language model and the encoder. Either may be None."""
+    options = hardware.device, hardware.precision, hardware.load_in_4bit
+    if base_url and method.rule != BRANCHES:
+        return open_backend(hardware.model, base_url, *options), None
 
+    from tefspan.engine.loading import TINY, model_to_measure
+    from tefspan.learn import embeddings
 
-def _by_branches(
-    posts: Posts, method: Method, hardware: Hardware, base_url: str | None, progress: bool, pilot: bool
-) -> tuple[Rule, dict[str, str]]:
-    from tefspan.engine.loading import TINY
-    from tefspan.learn.embeddings import FOR_ENGLISH, MULTILINGUAL, load_encoder
-    from tefspan.posts.branch_rule import label_by_branches, sentences_of
-    from tefspan.posts.reading import Reader
-
+    if hardware.model and not base_url and embeddings.is_encoder(hardware.model):
+        if method.rule != BRANCHES:
+            raise InputError(
+                f"{hardware.model} is a sentence encoder, which only the rule `branches` can use."
+            )
+        return None, embeddings.load_encoder(hardware.model, hardware.device)
     language = _language(posts, method)
-    backend = encoder = None
-    if _names_an_encoder(hardware, base_url):
-        encoder = load_encoder(hardware.model, hardware.device)
-        models = _named(encoder.identity)
-    else:
-        backend = _open(hardware, base_url, language)
-        models = _named(backend.identity)
-    if backend and hardware.model != TINY:  # which promises to download nothing
-        try:
-            encoder = load_encoder(FOR_ENGLISH if language == "en" else MULTILINGUAL, hardware.device)
-            models |= {"encoder": encoder.identity["name"], "encoder_revision": encoder.identity["revision"]}
-        except InputError as error:
-            warnings.warn(f"Going on without embeddings, which costs some accuracy. {error}", stacklevel=2)
-    reader = Reader(backend, encoder, progress)
-    pieces = [sentences_of(text, method) for text in posts.texts]
-
-    def rule(pairs: Sequence[Pair]) -> Labelled:
-        only = _pilot_rows(pairs) if pilot else None
-        result = label_by_branches(posts.codebook[pairs[0].name], pairs, pieces, method, reader, only)
-        if only is not None:
-            result.verdicts.loc[~result.verdicts.index.isin(only), "flag"] = NOT_IN_PILOT
-        return result
-
-    return rule, models
-
-
-def _pilot_rows(pairs: Sequence[Pair]) -> list[int]:
-    labelled = [i for i, pair in enumerate(pairs) if pair.gold]
-    return labelled or sorted(np.random.default_rng(0).permutation(len(pairs))[:PILOT].tolist())
+    model = hardware.model or (
+        "" if base_url else model_to_measure(language, hardware.device, hardware.load_in_4bit)
+    )
+    backend = open_backend(model, base_url, *options)
+    if method.rule != BRANCHES or model == TINY:  # which promises to download nothing
+        return backend, None
+    try:
+        name = embeddings.FOR_ENGLISH if language == "en" else embeddings.MULTILINGUAL
+        return backend, embeddings.load_encoder(name, hardware.device)
+    except InputError as error:
+        warnings.warn(f"Going on without embeddings, which costs some accuracy. {error}", stacklevel=2)
+        return backend, None
 
 
 def _language(posts: Posts, method: Method) -> str:
@@ -163,28 +131,7 @@ def _language(posts: Posts, method: Method) -> str:
     return "other" if len(others) > len(re.findall("[A-Za-z]+", some)) else "en"
 
 
-def _names_an_encoder(hardware: Hardware, base_url: str | None) -> bool:
-    if base_url or not hardware.model:
-        return False
-    from tefspan.learn.embeddings import is_encoder
-
-    return is_encoder(hardware.model)
-
-
-def _open(hardware: Hardware, base_url: str | None, language: str) -> Backend:
-    model = hardware.model
-    if not (model or base_url):
-        from tefspan.engine.loading import model_to_measure
-
-        model = model_to_measure(language, hardware.device, hardware.load_in_4bit)
-    return open_backend(model, base_url, hardware.device, hardware.precision, hardware.load_in_4bit)
-
-
-def _named(identity: dict[str, str]) -> dict[str, str]:
-    return {"model": identity["name"], "revision": identity["revision"], "precision": identity["precision"]}
-
-
-def _info(posts: Posts, method: Method, results: dict[str, Labelled], pilot: bool) -> dict[str, Any]:
+def _info(posts: Posts, method: Method, results: dict[str, Labelling], pilot: bool) -> dict[str, Any]:
     unread = {"rule": method.rule, "correction": method.correction, "prompt": "", "method": ""}
     unread["why"] = "no post has any text"
     dimensions = {name: dict(results[name].info) if results else unread for name in posts.codebook}
@@ -200,8 +147,8 @@ def _info(posts: Posts, method: Method, results: dict[str, Labelled], pilot: boo
     return info | {"dimensions": dimensions}
 
 
-def _warn_of_a_lean(name: str, verdicts: pd.DataFrame, lengths: Sequence[int], method: Method) -> None:
-    judged = verdicts.assign(length=lengths)[verdicts.prediction != ""]
+def _warn_of_a_lean(name: str, verdicts: pd.DataFrame, method: Method) -> None:
+    judged = verdicts[verdicts.prediction.fillna("") != ""]
     sided = judged[judged.prediction != NOT_ADDRESSED]
     shares = sided.prediction.value_counts(normalize=True)
     if len(judged) and sided.empty:

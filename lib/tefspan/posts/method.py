@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -33,12 +33,11 @@ class Method:
         return self.language if self.language in ("", "zh") else "en"
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """One dimension's result, for the posts that were put to a rule and in their order.
+class Labelling(NamedTuple):
+    """`verdicts` has a row for each pair: `prediction`, `confidence`, `evidence`, `flag` and each `p_<label>`.
 
-    `verdicts` has `prediction`, `confidence`, `evidence`, `flag` and each `p_<label>`. `sentences` gives a row for
-    each sentence of the posts at some positions, or with None of all, and then with each one's own judgment.
+    `sentences` gives a row for each sentence of the posts at some positions. With None it gives all, and then with
+    each one's prompt and its own judgment.
     """
 
     verdicts: pd.DataFrame

@@ -1,9 +1,8 @@
 """Read posts for the rule `branches`: in passages, with an encoder and a language model, or with less."""
 
-from __future__ import annotations
-
+import textwrap
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,18 +13,18 @@ from scipy.special import softmax
 from tefspan.engine.backbone import announce, seconds_for
 from tefspan.engine.backend import LOG, Backend, is_heard
 from tefspan.engine.labels import Local
+from tefspan.errors import InputError, counted
 from tefspan.learn.embeddings import Encoder
-from tefspan.learn.features import count_runs
 from tefspan.learn.head import Array
 from tefspan.posts.branches import ANSWERS, Heard, Passage, Tree, Wording, ask_apart
-from tefspan.posts.deciding import LIKENESS_WEIGHT, Inputs
 from tefspan.tef.fusion import information_gain
 from tefspan.tef.judge import check_mass
+from tefspan.tef.splitting import split
 
 PASSAGE = 4000  # bytes at most: about 900 tokens of English
 SHORTLIST = 8  # options that get a branch, where a post takes one of more
 NOTHING = ("N/A",)  # a text of which no label is true
-_TEMPLATE = 300  # bytes allowed for a model's chat template
+_SENTENCE = 1000  # bytes at most
 _TIMED = 64  # posts, from which the time for all is estimated
 
 
@@ -36,129 +35,117 @@ class Post(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    """Of one post. A field is None where its reader took no part, or where `flag` says that it failed."""
+    """Of one post. A field is None where its reader took no part."""
 
     post: Post
     embedding: Array | None
     likeness: Array  # (options,): the post's to each description
     nearness: Array  # (sentences, options): each sentence's
-    log_odds: Array | None = None  # (options,): the branches'
+    log_odds: Array | None = None  # (options,): the branches'; NaN where `flag` says why
     states: Array | None = None  # (2, hidden)
     support: Array | None = None  # (sentences, options), from the language model's states
     flag: str = ""
-    has_failed: bool = False
+
+    @property
+    def has_failed(self) -> bool:
+        return self.log_odds is not None and bool(np.isnan(self.log_odds).any())
 
     def evidence(self) -> Array:
         """(sentences, options): how much more than the post's other sentences each speaks for each option.
 
-        It pools three signs, none of which costs the language model a token: that the encoder puts the sentence
+        It pools three signs, none of which costs the language model a pass: that the encoder puts the sentence
         nearer to this description than to the others, that it puts it near at all, and that the model does.
         """
-        total = _standardised(_relative(self.nearness)) + _standardised(self.nearness) / 2
+        total = _standardised(relative(self.nearness)) + _standardised(self.nearness) / 2
         if self.support is not None:
             sizes = np.array([len(each) for each in self.post.sentences])[:, None]
-            by_model = _relative(self.support)
+            by_model = relative(self.support)
             total += 1.1 * _standardised(sizes * (by_model - by_model.mean(axis=0)))
         return total / 2
 
 
-def _relative(scores: Array) -> Array:
-    """Each option against the others. An option that has none stands alone."""
-    return scores - scores.mean(axis=1, keepdims=True) * (scores.shape[1] > 1)
+def relative(scores: Array) -> Array:
+    """(rows, options): each option against the others."""
+    return scores - scores.mean(axis=1, keepdims=True)
 
 
 def _standardised(scores: Array) -> Array:
     return (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)
 
 
-def inputs_of(readings: Sequence[Reading], candidate: str, multiple: bool) -> Inputs:
-    """What the head would get if the posts had been read for `candidate`, or for more."""
-    likeness = _relative(np.array([each.likeness for each in readings]))
-    if candidate == "words":
-        return Inputs(
-            0 * likeness, {"words": count_runs([" ".join(each.post.sentences) for each in readings])}
-        )
-    log_odds = LIKENESS_WEIGHT * likeness
-    if candidate == "branches":
-        branches = np.array([each.log_odds for each in readings])
-        log_odds += branches
-        if multiple:  # a label must also stand out from the others, and the more so the more there are
-            log_odds += _relative(branches) - np.log(max(1, branches.shape[1] - 1)) / 2
-    blocks = {}
-    if readings[0].embedding is not None:
-        blocks["embedding"] = np.array([each.embedding for each in readings])
-    if readings[0].states is not None and candidate != "embeddings":
-        states = np.array([each.states for each in readings])
-        blocks |= {"asked": states[:, 0], "mean": states[:, 1]}
-    return Inputs(log_odds, blocks)
-
-
 class Reader:
-    """A language model, an encoder, or both."""
+    """A language model, an encoder, or both. With `multiple`, a post may have any number of labels."""
 
-    def __init__(self, backend: Backend | None, encoder: Encoder | None, progress: bool = False) -> None:
+    def __init__(
+        self, backend: Backend | None, encoder: Encoder | None, multiple: bool, progress: bool
+    ) -> None:
         self.backend = backend
         self.encoder = encoder
         self._tree = Tree(backend) if isinstance(backend, Local) else None
+        self._multiple = multiple
         self._progress = progress
 
     @property
     def candidates(self) -> list[str]:
-        """The ways in which it can read, cheapest first. Each but `words` includes those before it."""
+        """The ways in which it can read, quickest first. Each reads all that those before it need."""
         able = {"words": True, "embeddings": self.encoder, "states": self._tree, "branches": self.backend}
         return [name for name, reader in able.items() if reader]
 
     def check(self, wording: Wording) -> None:
         """Try one branch. A model that will not say yes or no is warned of, and a server that cannot stops."""
+        if self._tree and self._tree.room(wording) < _SENTENCE:
+            raise InputError(f"The codebook leaves {self._tree.backbone.name} too little room for a post.")
         if self.backend:
             answers = self._tree.answers if self._tree else ANSWERS
             check_mass(self.backend, [wording.prompt(wording.descriptions[0], 0)], answers)
 
-    def read(self, posts: Sequence[Post], candidate: str, multiple: bool, job: str) -> Iterator[Reading]:
+    def read(self, posts: Sequence[Post], candidate: str) -> Iterator[Reading]:
         """In order. Put posts with one wording next to each other, so that they share its tokens."""
-        if not posts:
+        if candidate in ("words", "embeddings") or not posts:
+            yield from self._embed(posts)
             return
-        embedded = self._embed(posts)
-        if candidate in ("words", "embeddings"):
-            yield from embedded
-            return
-        readings = list(embedded)
-        passages = [self._passages(reading, multiple) for reading in readings]
-        self._announce(job, passages, candidate)
-        nothing = self._of_nothing(posts) if multiple and candidate == "branches" else {}
-        heard = self._hear(list(chain.from_iterable(passages)), candidate == "branches")
+        readings = list(self._embed(posts))
+        passages = list(map(self._passages, readings))
+        with_branches = candidate == "branches"
+        self._announce(passages, with_branches)
+        nothing = self._of_nothing(posts) if self._multiple and with_branches else {}
+        heard = self._hear(list(chain.from_iterable(passages)), with_branches)
         for reading, own in zip(readings, passages, strict=True):
             parts = list(islice(heard, len(own)))
-            yield _fuse(reading, own, parts, nothing.get(reading.post.wording))
+            reading = _with_states(reading, own, parts)
+            if with_branches:
+                log_odds = _fuse(own[0], parts, nothing.get(reading.post.wording))
+                reading = replace(reading, log_odds=log_odds, flag=max(each.flag for each in parts))
+            yield reading
 
-    def seconds(self, posts: Sequence[Post], candidate: str, multiple: bool) -> float:
-        """To read all the posts afresh. NaN for a server, whose speed cannot be tried without paying."""
+    def minutes(self, posts: Sequence[Post]) -> dict[str, float]:
+        """For each candidate, to read all the posts afresh. A server's speed cannot be tried without paying."""
         some = posts[:: 1 + len(posts) // _TIMED]
-        scale = len(posts) / len(some)
         started = time.perf_counter()
-        if candidate == "words":
-            count_runs([" ".join(post.sentences) for post in some])
         readings = list(self._embed(some, use_cache=False))
-        seconds = scale * (time.perf_counter() - started)
-        if candidate in ("words", "embeddings"):
-            return seconds
-        if not self._tree:
-            return np.nan
-        passages = [each for reading in readings for each in self._passages(reading, multiple)]
-        tokens = scale * self._tree.tokens(passages, candidate == "branches")
-        return seconds + seconds_for(self._tree.backbone, tokens)
+        seconds = dict.fromkeys(self.candidates, time.perf_counter() - started)
+        if self._tree:
+            passages = list(chain.from_iterable(map(self._passages, readings)))
+            for candidate in ("states", "branches"):
+                tokens = self._tree.tokens(passages, candidate == "branches")
+                seconds[candidate] += seconds_for(self._tree.backbone, tokens)
+        elif self.backend:
+            seconds["branches"] = np.nan
+        return {candidate: each * len(posts) / len(some) / 60 for candidate, each in seconds.items()}
 
-    def _announce(self, job: str, passages: Sequence[list[Passage]], candidate: str) -> None:
+    def _announce(self, passages: Sequence[list[Passage]], with_branches: bool) -> None:
+        job = f"Reading {counted(len(passages), 'text')}"
         if self._tree:
             some = passages[:: 1 + len(passages) // _TIMED]
-            tokens = self._tree.tokens(list(chain.from_iterable(some)), candidate == "branches")
-            tokens *= len(passages) / len(some)
+            tokens = (
+                self._tree.tokens(list(chain.from_iterable(some)), with_branches) * len(passages) / len(some)
+            )
             self._tree.backbone.expect(tokens)
             if is_heard():
                 announce(job, self._tree.backbone, tokens)
-        elif self.backend:
+        else:
             requests = sum(len(each.asked) for each in chain.from_iterable(passages))
-            LOG.info(f"{job} with {self.backend.identity['name']}: at most {requests:,} requests.")
+            LOG.info(f"{job} on the server: at most {counted(requests, 'request')}.")
 
     def _embed(self, posts: Sequence[Post], use_cache: bool = True) -> Iterator[Reading]:
         if not self.encoder:
@@ -175,19 +162,14 @@ class Reader:
             vectors = np.array([vector_of[text] for text in post.wording.descriptions], dtype=float)
             cosines = np.array(own) @ vectors.T
             # A description that resembles the others would win too often, so that resemblance is taken away.
-            resemblance = vectors @ vectors.mean(axis=0) if len(vectors) > 1 else cosines[0]
-            yield Reading(post, own[0], cosines[0] - resemblance, cosines[1:])
+            yield Reading(post, own[0], cosines[0] - vectors @ vectors.mean(axis=0), cosines[1:])
 
-    def _passages(self, reading: Reading, multiple: bool) -> list[Passage]:
+    def _passages(self, reading: Reading) -> list[Passage]:
         wording, sentences = reading.post
-        ranked = np.argsort(-reading.likeness, kind="stable")
-        asked = ranked if multiple or not self.encoder else ranked[:SHORTLIST]
-        limit = PASSAGE
-        if self._tree:  # no token is shorter than a byte
-            around = wording.before + wording.again + wording.fork + max(wording.branches, key=len)
-            limit = min(limit, self._tree.backbone.max_length - len(around.encode()) - _TEMPLATE)
-        groups = in_passages(sentences, max(limit, _TEMPLATE))
-        return [Passage(wording, group, tuple(sorted(asked.tolist()))) for group in groups]
+        ranked = np.argsort(-reading.likeness, kind="stable").tolist()
+        asked = tuple(sorted(ranked if self._multiple or not self.encoder else ranked[:SHORTLIST]))
+        limit = min(PASSAGE, self._tree.room(wording)) if self._tree else PASSAGE  # no token is under a byte
+        return [Passage(wording, group, asked) for group in in_passages(sentences, max(limit, _SENTENCE))]
 
     def _hear(self, passages: Sequence[Passage], with_branches: bool = True) -> Iterator[Heard]:
         if self._tree:
@@ -195,12 +177,20 @@ class Reader:
         assert self.backend
         return ask_apart(self.backend, passages, self._progress)
 
-    def _of_nothing(self, posts: Iterable[Post]) -> dict[Wording, Array]:
+    def _of_nothing(self, posts: Sequence[Post]) -> dict[Wording, Array]:
         """What each branch says of a text with no content: the level above which a label may be true."""
         wordings = list(dict.fromkeys(post.wording for post in posts))
         heard = self._hear([Passage(each, NOTHING, tuple(range(len(each.branches)))) for each in wordings])
-        found = zip(wordings, heard, strict=True)
-        return {wording: np.zeros(1) if each.log_odds is None else each.log_odds for wording, each in found}
+        return {wording: np.nan_to_num(each.log_odds) for wording, each in zip(wordings, heard, strict=True)}
+
+
+def sentences_of(text: str, language: str) -> list[str]:
+    """All of the text. A sentence that runs on and on is cut, so that any passage can hold it."""
+    sentences = []
+    for sentence in split(text, "sentencex", language):
+        width = _SENTENCE * len(sentence) // len(sentence.encode())
+        sentences += [sentence] if len(sentence) <= width else textwrap.wrap(sentence, width)
+    return sentences
 
 
 def in_passages(sentences: Sequence[str], limit: int) -> list[tuple[str, ...]]:
@@ -218,27 +208,21 @@ def in_passages(sentences: Sequence[str], limit: int) -> list[tuple[str, ...]]:
     return list(map(tuple, passages))
 
 
-def _fuse(reading: Reading, passages: list[Passage], heard: list[Heard], nothing: Array | None) -> Reading:
-    """One reading from its passages'. With `nothing`, a label is true of a post if it is of any passage."""
-    flag = "; ".join(sorted({each.flag for each in heard} - {""}))
-    judged = [each.log_odds for each in heard if each.log_odds is not None]
-    if not judged:
-        return replace(reading, flag=flag, has_failed=True)
+def _with_states(reading: Reading, passages: list[Passage], heard: list[Heard]) -> Reading:
+    if heard[0].states is None:
+        return reading
+    sizes = [sum(map(len, passage.sentences)) for passage in passages]
+    states = np.average(np.array([each.states for each in heard], np.float32), axis=0, weights=sizes)
+    return replace(reading, states=states, support=np.vstack([each.support for each in heard]))
 
-    log_odds = None
-    if len({len(each) for each in judged}) == 1 and len(judged[0]):
-        asked = fuse_passages(np.array(judged)) if nothing is None else np.max(judged, axis=0) - nothing
-        log_odds = np.full(len(reading.likeness), asked.mean())  # an option off the shortlist is middling
-        log_odds[list(passages[0].asked)] = asked
 
-    states = support = None
-    read = [(each, passage) for each, passage in zip(heard, passages, strict=True) if each.states is not None]
-    if read:
-        sizes = [sum(map(len, passage.sentences)) for _, passage in read]
-        states = np.average(np.array([each.states for each, _ in read], np.float32), axis=0, weights=sizes)
-    if len(read) == len(heard):
-        support = np.vstack([each.support for each in heard])
-    return replace(reading, log_odds=log_odds, states=states, support=support, flag=flag)
+def _fuse(passage: Passage, heard: list[Heard], nothing: Array | None) -> Array:
+    """A post's log-odds from its passages'. Against `nothing`, a label is true of it if of any passage."""
+    found = np.array([each.log_odds for each in heard])
+    asked = fuse_passages(found) if nothing is None else found.max(axis=0) - nothing
+    log_odds = np.full(len(passage.wording.branches), asked.mean())  # an option off the shortlist is middling
+    log_odds[list(passage.asked)] = asked
+    return log_odds
 
 
 def fuse_passages(log_odds: Array) -> Array:

@@ -114,9 +114,4 @@ def leans(judges: Sequence[Judge]) -> list[Array]:
     Each label has one description, so a model with no lean would come out even.
     """
     judged = judge_all([(judge, judge.descriptions) for judge in judges])
-    return list(map(lean_in, judged))
-
-
-def lean_in(descriptions: Array) -> Array:
-    """(labels, options) -> (labels,)."""
-    return geometric_mean(descriptions[:, : len(descriptions)])
+    return [geometric_mean(p[:, : len(p)]) for p in judged]

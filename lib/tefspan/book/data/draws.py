@@ -13,9 +13,10 @@ from tefspan.book.data.posts import ag_news, load_posts
 from tefspan.book.data.rebuilds import json_lines
 from tefspan.book.data.registry import fetch
 from tefspan.errors import unknown
-from tefspan.posts import deciding
+from tefspan.learn import classifier
 from tefspan.posts.branches import word
 from tefspan.posts.codebook import built_in, read_codebook
+from tefspan.posts.deciding import LIKENESS_WEIGHT
 from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension
 
@@ -94,8 +95,8 @@ def _dimension(task: str) -> Dimension:
 def method_hashes(task: str) -> dict[str, str]:
     """Of a task's prompts and of the head's constants, so that a record goes stale when either changes."""
     dimension = _dimension(task)
-    constants = {name: value for name, value in vars(deciding).items() if name.isupper()}
+    constants = {name: value for name, value in vars(classifier).items() if name.isupper()}
     return {
         "prompts": digest(word(dimension, list(dimension.labels), dimension.language)),
-        "head": digest(sorted(constants.items())),
+        "head": digest([LIKENESS_WEIGHT, sorted(constants.items())]),
     }

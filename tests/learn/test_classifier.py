@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tefspan.posts.deciding import Inputs, Lesson, Merits, Scales, believe, suffices
+from tefspan.learn.classifier import Classifier, Inputs, believe
 from tefspan.statistics import ece, macro_f1
 
 
@@ -20,12 +20,12 @@ def simulate(shares, seed, lean=0.0, signal=1.5, count=600):
 
 
 def taught(inputs, truth, known):
-    """Every post's probabilities, and the labelled posts' held-out ones."""
-    scales = Scales(inputs, multiple=False)
-    features, prior = scales.features(inputs), scales.prior(inputs, len(known))
-    gold = np.eye(prior.shape[1], dtype=bool)[truth]
-    lesson = Lesson(features, prior, gold, np.arange(len(truth)), multiple=False)[known]
-    return lesson.fit()(features, prior), lesson
+    """Every post's probabilities, and the classifier."""
+    order = [*known, *np.setdiff1d(range(100), known)]
+    sample = Inputs(inputs.log_odds[order], {name: block[order] for name, block in inputs.blocks.items()})
+    gold = np.eye(inputs.log_odds.shape[1], dtype=bool)[truth[known]]
+    classifier = Classifier(sample, gold, list(map(str, known)), multiple=False)
+    return classifier(inputs), classifier
 
 
 @pytest.mark.parametrize("shares", [(0.5, 0.5), (0.1, 0.9), (0.25, 0.25, 0.25, 0.25)])
@@ -61,11 +61,6 @@ def test_the_probabilities_are_calibrated_however_much_the_readings_know(signal)
 
 def test_held_out_posts_show_nothing_in_noise():
     inputs, truth = simulate((0.5, 0.5), 2, signal=0)
-    p, lesson = taught(inputs, truth, np.arange(200))
-    assert (lesson.held_out().argmax(axis=1) == truth[:200]).mean() < 0.58
+    p, classifier = taught(inputs, truth, np.arange(200))
+    assert (classifier.held_out().argmax(axis=1) == truth[:200]).mean() < 0.58
     assert (p[:200].argmax(axis=1) == truth[:200]).mean() > 0.65
-
-
-def test_a_candidate_suffices_only_when_near_the_best_on_both_counts():
-    found = [Merits(80, 0.5), Merits(79, 0.54), Merits(77, 0.5), Merits(80, 0.6)]
-    assert [suffices(each, found) for each in found] == [True, True, False, False]
