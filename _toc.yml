@@ -45,6 +45,8 @@ parts:
     chapters:
       - file: book/manual/setup
       - file: book/manual/install
+      - file: book/manual/measure
+      - file: book/manual/shares
       - file: book/manual/reports
       - file: book/manual/profiles
       - file: notebooks/manual/rerun

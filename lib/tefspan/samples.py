@@ -18,6 +18,7 @@ from tefspan.files.writing import check_outputs, write_table
 from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
 from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, draw
 from tefspan.posts.table import groups_of, read_texts
+from tefspan.tef.dimension import Dimension
 
 _LOG = logging.getLogger("tefspan")
 _EMBEDDED = Path(__file__).with_name("embedded")
@@ -32,7 +33,8 @@ Label the posts. Then label a sample yourself, in its `label` column, and give i
 
 Learn from the marks in a quiz's export, and score the rest of the class:
   tefspan train quiz.csv --rubrics rubrics.yaml --out scorer
-  tefspan score quiz.csv --rubrics rubrics.yaml --model scorer --out scores.csv --gradebook gradebook.xlsx"""
+  tefspan score quiz.csv --rubrics rubrics.yaml --model scorer --out scores.csv \
+--review review.xlsx --gradebook gradebook.xlsx"""
 
 
 def sample(
@@ -64,12 +66,10 @@ def sample(
     else:
         source = _read_either(table, codebook is not None, columns, encoding, sheet)
         if source.position("text") is None:
-            drawn, choices = _draw_answers(source, n, seed, group), {}
+            drawn = _answers_sheet(source, n, seed, group, out)
         else:
-            drawn, choices = _draw_posts(source, n, seed, group or "", codebook)
-        if out:
-            write_table(
-                drawn, Path(out), choices={name: [each] * len(drawn) for name, each in choices.items()}
+            drawn = _posts_sheet(
+                source, n, seed, group, out, {} if codebook is None else read_codebook(codebook)
             )
     if out:
         filled, flag = ("`score` column", "--marks") if "score" in drawn else ("labels", "--labels")
@@ -97,44 +97,56 @@ def _read_either(
             raise InputError(f"{as_posts} For a quiz's answers, add --rubrics.") from None
 
 
-def _draw_posts(
-    table: Table, n: int, seed: int, group: str, source: CodebookSource | None
-) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """The sheet, and the labels that each of its empty columns may take."""
-    codebook = {} if source is None else read_codebook(source)
+def _posts_sheet(
+    table: Table,
+    n: int,
+    seed: int,
+    group: str | None,
+    out: str | Path | None,
+    codebook: Mapping[str, Dimension],
+) -> pd.DataFrame:
     shown = ["id"] * (table.position("id") is not None)
     shown += [name for dimension in codebook.values() for name in dimension.placeholders]
-    posts = pd.DataFrame(
-        {name: list(table.required(name)) for name in shown} | {"text": read_texts(table)[0]}
-    )
+    posts = pd.DataFrame({name: list(table.required(name)) for name in shown})
+    posts["text"] = read_texts(table)[0]
     is_drawable = posts.text != ""
     if table.position("prediction") is not None:  # an output has each post once for each dimension
         dimensions = table.optional("dimension").to_numpy()
         is_drawable &= dimensions == dimensions[0]
     chances = _draw(groups_of(table, group)[is_drawable], n, seed)
 
-    choices = {}
-    for name, each in codebook.items():
-        choices["label" if len(codebook) == 1 else f"label_{name}"] = [*each.labels, NOT_ADDRESSED]
-    added = dict.fromkeys(choices or ["label"], "") | ({DRAWN_WITHIN: group} if group else {})
-    design = {DRAWN_CHANCE: chances, DRAWN_FROM: is_drawable.sum()}
+    to_fill = {"label" if len(codebook) == 1 else f"label_{name}": each for name, each in codebook.items()}
+    drawn = posts.loc[chances.index].assign(**dict.fromkeys(to_fill or ["label"], ""))
+    if group:
+        drawn[DRAWN_WITHIN] = group
+    drawn[DRAWN_CHANCE] = chances
+    drawn[DRAWN_FROM] = is_drawable.sum()
     if posts[is_drawable].duplicated().any():
-        design[DRAWN_PLACE] = chances.index + 1
-    return posts.loc[chances.index].assign(**added, **design).reset_index(drop=True), choices
+        drawn[DRAWN_PLACE] = drawn.index + 1
+    if out:
+        choices = {header: [[*each.labels, NOT_ADDRESSED]] * len(drawn) for header, each in to_fill.items()}
+        several = [header for header, each in to_fill.items() if each.multiple]
+        write_table(drawn, Path(out), choices=choices, also_typed=several)
+    return drawn.reset_index(drop=True)
 
 
-def _draw_answers(table: Table, n: int, seed: int, group: str | None) -> pd.DataFrame:
-    answers = pd.DataFrame(
-        {name: list(table.optional(name)) for name in ("student", "question_id", "answer")}
-    )
-    is_drawable = answers.answer.str.strip() != ""
-    drawn = answers.loc[_draw(groups_of(table, group or "question_id")[is_drawable], n, seed).index]
-    return drawn.assign(score="").sort_values("question_id", kind="stable", ignore_index=True)
+def _answers_sheet(
+    table: Table, n: int, seed: int, group: str | None, out: str | Path | None
+) -> pd.DataFrame:
+    """Without rubrics, a sheet can show neither the question nor its levels."""
+    names = ("student", "question_id", "answer")
+    answers = pd.DataFrame({name: list(table.optional(name)) for name in names})
+    groups = groups_of(table, group or "question_id")[answers.answer.str.strip() != ""]
+    drawn = answers.loc[_draw(groups, n, seed).index].assign(score="")
+    drawn = drawn.sort_values("question_id", kind="stable", ignore_index=True)
+    if out:
+        write_table(drawn, Path(out))
+    return drawn
 
 
 def _draw(groups: pd.Series, n: int, seed: int) -> pd.Series:
     if groups.empty:
-        raise InputError("There is nothing to draw: every row is empty, or has its mark already.")
+        raise InputError("There is nothing to draw: every row is empty.")
     return draw(groups, n, seed)
 
 

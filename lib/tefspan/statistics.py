@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
-from scipy.stats import beta, binomtest
+from scipy.stats import binomtest
 from sklearn.metrics import cohen_kappa_score
 
 from tefspan.errors import listed
@@ -47,13 +47,6 @@ def exact_accuracy(gold: ArrayLike, predicted: ArrayLike) -> Estimate:
     return Estimate(100 * right.mean(), 100 * interval.low, 100 * interval.high)
 
 
-def mean_recall(gold: ArrayLike, predicted: ArrayLike) -> float:
-    """The mean over the labels of the share of their items that were found. Guessing gets 100 / labels."""
-    right = np.asarray(gold) == np.asarray(predicted)
-    places = np.unique(np.asarray(gold), return_inverse=True)[1]
-    return float(100 * np.mean(np.bincount(places, right) / np.bincount(places)))
-
-
 def f1_of_counts(counts: NDArray[Any]) -> NDArray[np.float64]:
     """(..., gold, predicted) -> (..., labels), with NaN for a label that is on neither side.
 
@@ -82,13 +75,6 @@ def confusion(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> p
     """Counts, with people's labels as rows and the model's as columns."""
     counts = pd.crosstab(np.asarray(gold), np.asarray(predicted))
     return counts.reindex(index=labels, columns=labels, fill_value=0).rename_axis(index=None, columns=None)
-
-
-def beats_commonest(gold: pd.Series, predicted: pd.Series, within: pd.Series | None = None) -> bool:
-    """Whether more are right than by always giving the commonest label: overall, or each group's own."""
-    parts = [gold] if within is None else [part for _, part in gold.groupby(within)]
-    by_guessing = sum(part.value_counts().max() for part in parts)
-    return bool((gold == predicted).sum() > by_guessing)
 
 
 def estimate(
@@ -221,30 +207,3 @@ def agreement(first: ArrayLike, second: ArrayLike, values: Sequence[float]) -> d
         "correlation": np.corrcoef(x, y)[0, 1] if np.ptp(x) and np.ptp(y) else np.nan,
         "SMD": (y.mean() - x.mean()) / x.std(ddof=1) if np.ptp(x) else np.nan,
     }
-
-
-# Which scores can do without a person
-
-
-def error_bound(errors: ArrayLike, checked: ArrayLike) -> NDArray[np.float64]:
-    """An exact binomial bound on an error rate, at a tenth of 5%, since ten thresholds are tried."""
-    wrong = np.asarray(errors)
-    return np.nan_to_num(beta.ppf(1 - 0.05 / 10, wrong + 1, np.asarray(checked) - wrong), nan=1)
-
-
-def error_by_threshold(confidence: ArrayLike, right: ArrayLike) -> pd.DataFrame:
-    """For ten confidences from low to high: the answers `kept` from there up, their `errors`, and the `bound`."""
-    sure = np.asarray(confidence, dtype=float)
-    wrong = ~np.asarray(right, dtype=bool)
-    thresholds = np.unique(np.quantile(sure, np.arange(10) / 10, method="lower")) if len(sure) else sure
-    above = sure >= thresholds[:, None]
-    table = pd.DataFrame({"threshold": thresholds, "kept": above.sum(axis=1)})
-    table["errors"] = (above & wrong).sum(axis=1)
-    return table.assign(bound=error_bound(table.errors, table.kept))
-
-
-def automatic_threshold(confidence: ArrayLike, right: ArrayLike, target: float) -> float | None:
-    """The lowest confidence from which the error rate is at most `target`, with 95% assurance; or None."""
-    table = error_by_threshold(confidence, right)
-    safe = table.threshold[table.bound <= target]
-    return float(safe.min()) if len(safe) else None

@@ -47,7 +47,7 @@ def test_the_methods_paragraph_gives_the_validation_and_the_correction(measure, 
     result = measure(posts | {"author": list(range(40)) * 3}, cluster="author")
     methods = result.info["methods"]
     assert (
-        "agreed with them on 80.0% (95% interval 68.2 to 88.2; always giving the commonest would on 60.0%)"
+        "agreed with them on 80.0% (95% interval 68.2 to 88.2; always giving the commonest would agree on 60.0%)"
         in methods
     )
     assert (
@@ -66,7 +66,8 @@ def test_a_lead_that_may_be_chance_is_not_trusted(measure, words_of):
 def test_twelve_labels_that_are_all_right_get_an_honest_interval(measure, words_of):
     measure({"text": ["Yes.", "No."] * 6, "label": ["favour", "against"] * 6})
     page = words_of("r.html")
-    assert "100.0% of 12 posts (95% interval 75.8 to 100.0)" in page and "at least 38 more posts" in page
+    assert "100.0% of 12 posts (95% interval 75.8 to 100.0)" in page and "are rough" in page
+    assert "Label at least" not in page  # there are no more
 
 
 def test_a_table_of_empty_posts_still_gets_its_report(measure, words_of):
@@ -91,3 +92,22 @@ def test_a_warning_reaches_the_caller_at_once_and_only_once(labelled_by, codeboo
         labelled_by(lambda text: warnings.warn("Slow.", stacklevel=1) or seen.append(len(shown)) or "favour")
         tefspan.measure(pd.DataFrame({"text": ["Yes.", "No."]}), codebook)
     assert seen == [1, 1]
+
+
+def test_a_pilots_report_sets_the_readings_side_by_side_and_offers_nothing_to_quote(
+    tiny, codebook, tmp_path, words_of
+):
+    posts = pd.DataFrame({"text": [f"{word} {i}." for i in range(15) for word in ("Yes", "No")]})
+    posts["label"] = ["favour", "against"] * 6 + [""] * 18
+    result = tefspan.measure(posts, codebook, tiny, pilot=True, report=tmp_path / "r.html")
+    page = words_of(tmp_path / "r.html")
+    assert "a pilot, which judged only 12 posts" in page and "18 not judged (not in the pilot)" in page
+    assert "reading macro-F1 minutes for all posts chosen words" in page
+    assert "Shares" not in page and "Quote" not in page and not result.info["methods"]
+
+
+def test_the_terminal_gives_the_corrected_shares_and_what_the_model_added(measure, caplog):
+    caplog.set_level("INFO", "tefspan")
+    row = measure(labelled(["Yes.", "No."], ["favour", "against"], 30)).shares().iloc[0]
+    assert f"favour 50.0% ({row.low:.1%} to {row.high:.1%})" in caplog.text
+    assert f"The model made the intervals {row.narrowed:.0%} narrower" in caplog.text and row.narrowed > 0.2

@@ -56,8 +56,7 @@ def laid_out(has_label, addresses=None):
 
 
 def estimated(model, people, weighed, clusters=None):
-    rows = weighed.index.to_numpy()
-    return corrected_shares(model, Labelled.among(weighed, weighed.index, rows, people[rows]), clusters)
+    return corrected_shares(model, Labelled.among(weighed, pd.RangeIndex(len(model)), people), clusters)
 
 
 def weighed(groups, *sheets):

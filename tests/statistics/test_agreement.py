@@ -6,7 +6,6 @@ from sklearn.metrics import cohen_kappa_score
 from tefspan.statistics import (
     agreement,
     alpha,
-    automatic_threshold,
     coder_agreement,
     exact_accuracy,
 )
@@ -32,19 +31,6 @@ def test_with_one_level_kappa_is_undefined():
         "exact",
         "adjacent",
     ]
-
-
-def test_the_threshold_keeps_its_promise_and_is_of_use():
-    rng, found = np.random.default_rng(0), []
-    for _ in range(300):
-        confidence = rng.uniform(0.5, 1, 600)
-        found.append(automatic_threshold(confidence, rng.random(600) < confidence, 0.15))
-    error_rates = [(1 - threshold) / 2 for threshold in found if threshold is not None]
-    assert np.sum(np.array(error_rates) > 0.15) <= 0.05 * len(found) and len(error_rates) > 0.8 * len(found)
-    assert (
-        automatic_threshold([0.99] * 10, [True] * 10, 0.15) is None
-        and automatic_threshold([], [], 0.15) is None
-    )
 
 
 def test_adjacent_goes_by_value():

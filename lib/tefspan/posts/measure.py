@@ -68,7 +68,8 @@ def measure(
 
         hardware = Hardware(str(model or ""), device, precision, load_in_4bit)
         labelling = label_posts(posts, method, hardware, base_url, progress, pilot)
-        result = conclude(posts, labelling.verdicts, labelling.info, labelling.sentences, caught)
+        info = labelling.info | {"is_pilot": pilot}
+        result = conclude(posts, labelling.verdicts, info, labelling.sentences, caught)
 
         if out:
             write_table(result.documents, Path(out))

@@ -1,5 +1,6 @@
 """The result of measuring, and what a researcher takes from it: its validation, its shares, and how to cite it."""
 
+import logging
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from tefspan.defaults import provenance
+from tefspan.errors import listed
 from tefspan.files.table import with_columns
 from tefspan.files.writing import check_outputs
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.report import Sentences, methods_paragraph, write_report
+from tefspan.posts.report import Sentences, methods_paragraph, narrowing, write_report
 from tefspan.posts.shares import Labelled, corrected_shares, is_lopsided
 from tefspan.posts.table import ALL, Cuts, Posts, read_cuts
 from tefspan.posts.validation import Validation, indicators, validate
@@ -29,7 +31,7 @@ _SHARES = ["label", "posts", "share", "labelled", "corrected", "low", "high", "n
 class Measurement:
     """`documents` has a row for each post and dimension. `info` says how they were made.
 
-    Its `methods` is a paragraph for a paper, and is empty where the labels should not be used.
+    Its `methods` is a paragraph for a paper, and is empty for a pilot or where the labels should not be used.
     """
 
     documents: pd.DataFrame
@@ -45,8 +47,13 @@ class Measurement:
         return self._sentences(None)
 
     def labels(self) -> pd.DataFrame:
-        """For each row of `documents`: its `dimension`, and people's `label`, which is empty where there is none."""
-        return self._verdicts[["dimension", "gold"]].rename(columns={"gold": "label"}).reset_index(drop=True)
+        """For each row of `documents`: its `dimension`, people's `label`, and the posts that this label `stands_for`.
+
+        Where there is no label, they are empty and 0.
+        """
+        weights = {name: each.weight.to_dict() for name, each in self._posts.weights.items()}
+        rows = [(pair.name, pair.gold, weights[pair.name].get(pair.post, 0.0)) for pair in self._posts.pairs]
+        return pd.DataFrame(rows, columns=["dimension", "label", "stands_for"])
 
     def validation(self) -> dict[str, pd.DataFrame]:
         """The model against people: `labels` (precision, recall, F1), `confusion`, and `agreement` (kappa, alpha)."""
@@ -136,6 +143,8 @@ def conclude(
     info = {**info, "codebook_hash": posts.codebook_hash, "posts": len(posts.texts), **provenance()}
     info["judged"] = own.index[own.prediction != ""].nunique()
     info |= {"methods": methods_paragraph(info, posts, validations), "warnings": caught}
+    if not info["is_pilot"]:
+        _say_findings(posts, with_gold, validations)
     return Measurement(documents, info, posts, with_gold, validations, sentences)
 
 
@@ -154,6 +163,20 @@ def _validate(posts: Posts, verdicts: pd.DataFrame) -> dict[str, Validation]:
             )
         _check_spread(posts, name, judged.prediction, checked.index)
     return validations
+
+
+def _say_findings(posts: Posts, verdicts: pd.DataFrame, validations: Mapping[str, Validation]) -> None:
+    overall = _shares(posts, verdicts, replace(posts.cuts, groups={}, periods={}))
+    for name, rows in overall.dropna(subset="corrected").groupby("dimension", sort=False):
+        found = validations[name]
+        shares = (
+            f"{row.label} {row.corrected:.1%} ({row.low:.1%} to {row.high:.1%})" for row in rows.itertuples()
+        )
+        logging.getLogger("tefspan").info(
+            f"On {name}, the model agrees with people on {found.accuracy.value:.1f}% of {found.posts:,} posts, "
+            f"and the commonest label on {found.commonest:.1f}%.\n"
+            f"Corrected shares: {listed(shares)}. {narrowing(rows)}"
+        )
 
 
 def _check_spread(posts: Posts, name: str, predictions: pd.Series, checked: pd.Index) -> None:
@@ -202,15 +225,13 @@ def _shares_among(verdicts: pd.DataFrame, name: str, posts: Posts, cuts: Cuts) -
 
     model = laid_out(verdicts.prediction)
     *totals, count = model.sum(axis=0)
-    weights = posts.weights[name]
-    rows = np.flatnonzero(verdicts.index.isin(weights.index))
+    is_labelled = verdicts.index.isin(posts.weights[name].index)
     corrected = np.full((len(totals), 4), np.nan)
-    if len(rows) >= FEWEST:
-        labelled = Labelled.among(weights, verdicts.index[rows], rows, laid_out(verdicts.gold.iloc[rows]))
-        corrected = corrected_shares(
-            model, labelled, None if cuts.clusters is None else cuts.clusters[verdicts.index]
-        )
+    if is_labelled.sum() >= FEWEST:
+        labelled = Labelled.among(posts.weights[name], verdicts.index, laid_out(verdicts.gold))
+        clusters = None if cuts.clusters is None else cuts.clusters[verdicts.index]
+        corrected = corrected_shares(model, labelled, clusters)
     return [
-        [label, int(count), total / count if count else np.nan, len(rows), *figures]
+        [label, int(count), total / count if count else np.nan, int(is_labelled.sum()), *figures]
         for label, total, figures in zip(dimension.labels, totals, corrected, strict=True)
     ]

@@ -42,14 +42,17 @@ def write_report(
     for name, rows in by_dimension.items():
         validation = validations.get(name)
         own_evidence = evidence[evidence.dimension == name]
+        own_shares = shares[shares.dimension == name]
         section = {
             "name": name,
             "multiple": posts.codebook[name].multiple,
             "counts": _counts(rows, posts.codebook[name].multiple),
             "checked": validation.posts if validation else 0,
             "validation": validation,
-            "trust": _trust(validation, rows) if validation else [],
-            "shares": _shares(shares[shares.dimension == name]),
+            "trust": _trust(validation, rows) if validation else {},
+            "shares": _shares(own_shares),
+            "narrowing": narrowing(own_shares.drop_duplicates("label")),  # the first rows are for all posts
+            "contest": _contest([row for row in info.get("pilot", []) if row["dimension"] == name]),
         }
         for key, part in to_read[name].items():
             section[key] = [_shaded(post, own_evidence, names[post.Index]) for post in part.itertuples()]
@@ -94,6 +97,18 @@ def _trust(validation: Validation, rows: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def _contest(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    names = {
+        "candidate": "reading",
+        "macro_f1": "macro-F1",
+        "minutes": "minutes for all posts",
+        "chosen": "chosen",
+    }
+    table = pd.DataFrame(rows, columns=list(names)).astype({"macro_f1": float})
+    table = table.assign(macro_f1=table.macro_f1 / 100, chosen=np.where(table.chosen, "yes", ""))
+    return table.rename(columns=names).set_index("reading").dropna(axis=1, how="all")
+
+
 def _shares(shares: pd.DataFrame) -> dict[str, dict[str, list[dict[str, Any]]]]:
     """For all posts and for each way of cutting them: the rows of each cut."""
     cuts = list(shares.columns[1 : shares.columns.get_loc("label")])
@@ -104,6 +119,16 @@ def _shares(shares: pd.DataFrame) -> dict[str, dict[str, list[dict[str, Any]]]]:
         known = {key: None if pd.isna(value) else value for key, value in row.items()}
         table.setdefault(", ".join(row[name] for name in cut_by) or "All posts", []).append(known)
     return tables
+
+
+def narrowing(overall: pd.DataFrame) -> str:
+    """What the model added to one dimension's corrected shares, or nothing if there are none."""
+    gain = overall.narrowed.mean()
+    if np.isnan(gain):
+        return ""
+    if gain < 0.005:
+        return "People's labels alone would give intervals as narrow."
+    return f"The model made the intervals {gain:.0%} narrower than people's labels alone would give."
 
 
 def _to_read(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -129,13 +154,15 @@ def _shaded(post: Any, sentences: pd.DataFrame, name: str) -> dict[str, Any]:
 
 
 def methods_paragraph(info: Mapping[str, Any], posts: Posts, validations: Mapping[str, Validation]) -> str:
-    """What was done and how well it worked, for a paper. Empty where the labels should not be used."""
-    if any(each.is_useless for each in validations.values()):
+    """What was done and how well it worked, for a paper. Empty for a pilot, and where the labels should not be used."""
+    if info["is_pilot"] or any(each.is_useless for each in validations.values()):
         return ""
+    readings = {made.get("reading") for made in info["dimensions"].values()}
+    model = f"{info['model']} (revision {info['revision'] or 'unknown'}, precision {info['precision']})"
+    is_unused = readings == {"words"} or ("encoder" in info and readings <= {"words", "embeddings"})
     sentences = [
-        f"We labelled {counted(info['judged'], 'post')} on {info['date']} with the model {info['model']} "
-        f"(revision {info['revision'] or 'unknown'}, precision {info['precision']}), "
-        f"under our codebook (hash {info['codebook_hash']})."
+        f"We labelled {counted(info['judged'], 'post')} on {info['date']} with "
+        f"{'tefspan' if is_unused else f'the model {model}'}, under our codebook (hash {info['codebook_hash']})."
     ]
     alike: dict[str, list[str]] = {}
     for name, made in info["dimensions"].items():
@@ -155,9 +182,9 @@ def _how_checked(validation: Validation | None, posts: Posts, name: str) -> str:
     accuracy = validation.accuracy
     matched = "matched their whole set of labels" if posts.codebook[name].multiple else "agreed with them"
     sentences = [
-        f"People labelled {validation.posts:,} of the posts, and none was judged by a fit that had seen its label. "
+        f"People labelled {validation.posts:,} of the posts. "
         f"The model {matched} on {accuracy.value:.1f}% (95% interval {accuracy.low:.1f} to {accuracy.high:.1f}; "
-        f"always giving the commonest would on {validation.commonest:.1f}%), with a macro-F1 of "
+        f"always giving the commonest would agree on {validation.commonest:.1f}%), with a macro-F1 of "
         f"{validation.macro_f1:.2f} and a Krippendorff's alpha of {validation.with_people:.2f}."
     ]
     if not np.isnan(validation.among_people):

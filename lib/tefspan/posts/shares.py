@@ -189,12 +189,13 @@ class Labelled:
     stratum_counts: NDArray[np.intp]  # the labelled posts of each stratum, in the whole table
 
     @classmethod
-    def among(
-        cls, weighed: pd.DataFrame, posts: pd.Index, rows: NDArray[np.intp], people: Array
-    ) -> "Labelled":
+    def among(cls, weighed: pd.DataFrame, posts: pd.Index, people: Array) -> "Labelled":
+        """From what `weigh` gave. `people` has a row for each of `posts`, of which only the labelled are read."""
         strata = pd.factorize(weighed.stratum)[0]
-        own = weighed.index.get_indexer(posts)
-        return cls(rows, people, weighed.weight.to_numpy()[own], strata[own], np.bincount(strata))
+        places = weighed.index.get_indexer(posts)
+        rows = np.flatnonzero(places >= 0)
+        own = places[rows]
+        return cls(rows, people[rows], weighed.weight.to_numpy()[own], strata[own], np.bincount(strata))
 
 
 def corrected_shares(model: Array, labelled: Labelled, clusters: NDArray[np.intp] | None = None) -> Array:

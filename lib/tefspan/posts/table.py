@@ -151,7 +151,7 @@ def read_cuts(table: Table, group: str | Sequence[str] | None, time: str | None,
     return replace(cuts, cluster=cluster, clusters=clusters)
 
 
-def groups_of(table: Table, name: str) -> pd.Series:
+def groups_of(table: Table, name: str | None) -> pd.Series:
     """By position. With no name, all are in one group."""
     return pd.Series(table.groups(name) if name else [""] * len(table), dtype=object)
 
