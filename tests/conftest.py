@@ -1,12 +1,15 @@
 import os
 import shutil
 from pathlib import Path
+from string import ascii_letters, digits, punctuation
 
 import nbformat
 import pytest
+import transformers
 from tefspan.book.data.answers import load_answers
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.tiny import save_tiny_model
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -31,6 +34,22 @@ def model_of(tmp_path_factory):
         )
 
     return model
+
+
+@pytest.fixture(scope="session")
+def sentencepiece_tokenizer():
+    """Like Mistral's first: a text opens with a space, which joins a letter but no digit. It has no template."""
+    merges = [("▁", letter) for letter in ascii_letters]
+    pieces = ["<unk>", "<s>", "</s>", "▁", *ascii_letters, *digits, *punctuation]
+    pieces += [f"<0x{byte:02X}>" for byte in range(256)]
+    pieces += ["".join(pair) for pair in merges]
+    vocabulary = {piece: i for i, piece in enumerate(pieces)}
+    inner = Tokenizer(models.BPE(vocabulary, merges, unk_token="<unk>", byte_fallback=True))
+    inner.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    inner.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()])
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=inner, bos_token="<s>", eos_token="</s>", unk_token="<unk>"
+    )
 
 
 @pytest.fixture(scope="session")

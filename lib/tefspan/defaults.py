@@ -4,12 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
 
-
-class _Default(str):
-    """Equal to its word, but told apart from the same word when a caller gives it."""
-
-
-AUTO: str = _Default("auto")
 _PACKAGES = ("tefspan", "torch", "transformers", "sentencex", "scikit-learn")
 
 
@@ -21,10 +15,6 @@ class Hardware:
     device: str | None = None
     precision: str | None = None
     load_in_4bit: bool = False
-
-
-def is_given(value: object) -> bool:
-    return not isinstance(value, _Default)
 
 
 def provenance() -> dict[str, object]:

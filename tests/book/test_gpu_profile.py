@@ -6,11 +6,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from tefspan.book import cards, records, ruspan
-from tefspan.book.architectures import ARCHITECTURES
+from tefspan.book import cards, experiments, records
 from tefspan.book.data import posts
 from tefspan.book.profiles import read_runs
-from tefspan.engine.tiny import sentencepiece_tokenizer
+from tefspan.book.random_models import ARCHITECTURES
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 RUNS = read_runs(Path(__file__).parents[2], "gpu")
@@ -30,7 +29,7 @@ SMALL = {
     "max_tokens": 2,
     "nli_model": "",  # a pipeline of transformers' own, which is no backbone
 }
-LIMITS = {"tef/construction": 24, "apply/both": 12, "apply/labels": 4, "ruspan/rubrics": 0}
+LIMITS = {"tef/construction": 24, "apply/both": 12, "ruspan/rubrics": 0}
 
 
 class Recorded(Exception):
@@ -38,14 +37,15 @@ class Recorded(Exception):
 
 
 def family_of(run):
-    return ARCHITECTURES[run.given["model"]].family if run.given.get("model") else "llama"
+    shape = ARCHITECTURES.get(run.given.get("model"))
+    return shape.model_type if shape else "llama"
 
 
 @pytest.fixture(scope="module")
-def tiny_of(model_of):
+def tiny_of(model_of, sentencepiece_tokenizer):
     @cache
     def tiny(family):
-        tokenizer = sentencepiece_tokenizer() if family == "mistral" else None
+        tokenizer = sentencepiece_tokenizer if family == "mistral" else None
         # A token is a character here, so the context and Mistral's window are four times the real ones.
         window = {"sliding_window": 16384} if family == "mistral" else {}
         sizes = {
@@ -62,7 +62,7 @@ def tiny_of(model_of):
 @pytest.fixture
 def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
     """Runs that differ only in a backbone's size, the seed, the rate or the epochs are one dry run."""
-    load_set = cache(ruspan.load_set)
+    load_set = cache(experiments.load_set)
 
     @cache
     def a_few_short_ones(name, rubrics="own"):
@@ -95,7 +95,7 @@ def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(Recorded) as stopped:
             patch.setattr(records, "write_record", write_and_stop)
             if run.chapter == "ruspan/benchmarks":
-                patch.setattr(ruspan, "load_set", a_few_short_ones)
+                patch.setattr(experiments, "load_set", a_few_short_ones)
             run_cells(run.chapter, given)
         items = stopped.value.args[0]["items"]
         assert items and records.is_recorded(run.chapter, run.defaults | given), str(run)

@@ -83,7 +83,7 @@ def test_the_bands_hold_the_whole_mask_and_nothing_more(seed):
     rows = []
     for band in attention.cut_bands(pack, Tiling(16, 300), torch.zeros(1), 1):
         for columns, mask in zip(band.columns.view(len(band.mask), -1), band.mask[:, 0], strict=True):
-            rows += [columns[row == 0].tolist() for row in mask]
+            rows += [sorted(columns[row == 0].tolist()) for row in mask]
     assert rows[: len(pack.tokens)] == [row.nonzero()[0].tolist() for row in pack.visible()]
     assert all(rows)
 

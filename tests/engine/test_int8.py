@@ -120,7 +120,7 @@ def test_other_hardware_goes_on_without_int8_and_says_so(tiny, monkeypatch):
 
 def test_a_second_job_reuses_the_weights_but_not_the_counts(tiny):
     first = open_backend(tiny, precision="float32")
-    first.label_probabilities(PROMPTS, ["A", "B"])
+    first.ask(PROMPTS, ["A", "B"])
     second = open_backend(tiny, precision="float32")
     assert second.model is first.model and second.tokens_read == 0 < first.tokens_read
     assert open_backend(tiny, precision="bfloat16").model is not first.model

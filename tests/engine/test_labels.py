@@ -9,7 +9,6 @@ from tefspan.engine import cache, labels
 from tefspan.engine.backend import Prompt
 from tefspan.engine.labels import answer_tokens, label_probabilities, spellings, tokenise
 from tefspan.engine.loading import load_backbone
-from tefspan.engine.tiny import sentencepiece_tokenizer
 from tefspan.posts.codebook import read_codebook
 from tefspan.storage import digest
 from tefspan.tef.judge import Judge
@@ -140,9 +139,11 @@ def test_a_stopped_run_resumes(backbone, monkeypatch, store_every):
 
 
 @pytest.mark.parametrize("vocabulary", ["real", "bytes", "sentencepiece"])
-def test_tokenising_a_shared_opening_once_changes_no_token_and_no_key(real, backbone, vocabulary):
+def test_tokenising_a_shared_opening_once_changes_no_token_and_no_key(
+    real, backbone, sentencepiece_tokenizer, vocabulary
+):
     if vocabulary == "sentencepiece":
-        backbone = replace(backbone, tokenizer=sentencepiece_tokenizer())
+        backbone = replace(backbone, tokenizer=sentencepiece_tokenizer)
     backbone = real if vocabulary == "real" else backbone
     rng = random.Random(0)
     pieces = [
@@ -162,8 +163,10 @@ def test_tokenising_a_shared_opening_once_changes_no_token_and_no_key(real, back
     ]
     for _ in range(150):
         opening = "".join(rng.choices(pieces, k=rng.randint(0, 40)))
-        prompts = [Prompt(opening + "".join(rng.choices(pieces, k=4)), "It is") for _ in range(6)]
-        expected = labels.encode(backbone, [labels.render(backbone, prompt) for prompt in prompts])
+        requests = [opening + "".join(rng.choices(pieces, k=4)) for _ in range(6)]
+        prompts = [Prompt(each.strip() if rng.random() < 0.95 else each, "It is") for each in requests]
+        texts = [labels.render(backbone, prompt) for prompt in prompts]
+        expected = list(map(tuple, backbone.tokenizer(texts, add_special_tokens=False)["input_ids"]))
         assert tokenise(backbone, prompts) == expected
         assert labels._keys([{"a": "é"}], expected) == [digest([{"a": "é"}, ids]) for ids in expected]
 
@@ -174,8 +177,8 @@ def test_windows_do_not_change_the_order(backbone, monkeypatch):
     np.testing.assert_allclose(label_probabilities(backbone, PROMPTS, ["C", "S"]), expected, atol=1e-5)
 
 
-def test_a_digit_is_found_after_its_opening_in_a_vocabulary_like_mistrals(model_of):
-    backbone = load_backbone(model_of("mistral", tokenizer=sentencepiece_tokenizer()), "cpu", "float32")
+def test_a_digit_is_found_after_its_opening_in_a_vocabulary_like_mistrals(model_of, sentencepiece_tokenizer):
+    backbone = load_backbone(model_of("mistral", tokenizer=sentencepiece_tokenizer), "cpu", "float32")
     tokenizer = backbone.tokenizer
     assert min(len(tokenizer.tokenize(form)) for form in ("0", " 0")) == 2
     opened, written = tokenise(backbone, [Prompt("Score it.", "Level "), Prompt("Score it.", "Level 0")])

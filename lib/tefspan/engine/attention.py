@@ -33,6 +33,14 @@ class Band(NamedTuple):
     mask: Tensor  # (tiles, 1, rows x query heads of one key head, width): added to the scores
 
 
+class _Tile(NamedTuple):
+    """The rows of one segment are of one kind: they see the same segments."""
+
+    columns: Indices
+    seen: NDArray[np.bool_]  # (kinds, columns)
+    kinds: Indices  # of each row
+
+
 class Tiling(NamedTuple):
     rows: int  # in a tile, at most
     columns: int  # that a band gathers, at most, unless it is a single tile
@@ -52,21 +60,19 @@ def tiling_for(device: torch.device) -> Tiling:
 
 def cut_bands(pack: Pack, tiling: Tiling, like: Tensor, group: int) -> list[Band]:
     """A pack's bands, on the device and in the type of `like`. `group` query heads share a key head."""
-    owners, sees, tiles = _layout(pack, tiling)
-    seen = [_columns_seen(rows, owners, sees) for rows in tiles]
-    sees_there = to_device(sees, like.device)
-    hidden = like.new_full((), torch.finfo(like.dtype).min)
+    owners, sees, rows = _layout(pack, tiling)
+    tiles = [_tile(own, owners, sees) for own in rows]
+    hidden = torch.finfo(like.dtype).min
+    # A tile's first columns are its own tokens, of which each sees none that comes after it.
+    later = like.new_full((rows.shape[1], rows.shape[1]), hidden).triu_(1).repeat_interleave(group, dim=0)
     bands = []
-    for members in _group([len(columns) for columns in seen], tiling.columns):
-        rows = tiles[members].repeat(group, axis=1)
-        columns = _side_by_side(seen[members], len(owners))
-        # An unused place lies past every row, so it is masked. It gathers whichever key it wraps round to.
-        keys = columns % len(owners)
-        row, row_owner = to_device(np.stack([rows, owners[rows]]), like.device)
-        column, key, key_owner = to_device(np.stack([columns, keys, owners[keys]]), like.device)[:, :, None]
-        visible = sees_there[row_owner].gather(2, key_owner.expand(-1, row.shape[1], -1))
-        visible &= column <= row[:, :, None]
-        bands.append(Band(key.flatten(), torch.where(visible, 0, hidden)[:, None]))
+    for members in _group([len(tile.columns) for tile in tiles], tiling.columns):
+        columns, unseen, kinds = _side_by_side(tiles[members], len(owners))
+        scores = to_device(unseen, like.device).to(like.dtype) * hidden
+        mask = scores.index_select(0, to_device(kinds.repeat(group), like.device))
+        mask = mask.view(len(columns), 1, len(later), -1)
+        mask[..., : rows.shape[1]].clamp_(max=later)
+        bands.append(Band(to_device(columns.ravel(), like.device), mask))
     return bands
 
 
@@ -93,11 +99,13 @@ def _layout(pack: Pack, tiling: Tiling) -> tuple[Indices, NDArray[np.bool_], Ind
     return owners, sees, fresh.reshape(tiling.shape(pack))
 
 
-def _columns_seen(rows: Indices, owners: Indices, sees: NDArray[np.bool_]) -> Indices:
+def _tile(rows: Indices, owners: Indices, sees: NDArray[np.bool_]) -> _Tile:
     first = rows[0]
-    last = rows[-1]
-    is_needed = sees[owners[first] : owners[last] + 1].any(axis=0)
-    return np.flatnonzero(is_needed[owners[: last + 1]])
+    kinds = owners[rows] - owners[first]
+    own_segments_see = sees[owners[first] : owners[rows[-1]] + 1]
+    earlier = np.flatnonzero(own_segments_see.any(axis=0)[owners[:first]])
+    columns = np.concatenate([rows, earlier])
+    return _Tile(columns, own_segments_see.take(owners[columns], axis=1), kinds)
 
 
 def _group(widths: list[int], most_columns: int) -> Iterator[slice]:
@@ -111,13 +119,20 @@ def _group(widths: list[int], most_columns: int) -> Iterator[slice]:
     yield slice(start, len(widths))
 
 
-def _side_by_side(seen: list[Indices], total: int) -> Indices:
-    """(tiles, width). The unused places are numbered from `total` on: a repeated index slows the gradient."""
-    width = _ALIGNMENT * math.ceil(max(map(len, seen)) / _ALIGNMENT)
-    columns = total + np.arange(len(seen) * width).reshape(len(seen), width)
-    for row, own in zip(columns, seen, strict=True):
-        row[: len(own)] = own
-    return columns
+def _side_by_side(tiles: list[_Tile], total: int) -> tuple[Indices, NDArray[np.bool_], Indices]:
+    """Tiles made equally wide: their columns, the columns that each kind of row cannot see, and each row's kind."""
+    width = _ALIGNMENT * math.ceil(max(len(tile.columns) for tile in tiles) / _ALIGNMENT)
+    # The unused places gather keys from all over the pack, since a repeated index slows the gradient.
+    columns = np.arange(len(tiles) * width).reshape(len(tiles), width) % total
+    unseen = np.ones((sum(len(tile.seen) for tile in tiles), width), dtype=bool)
+    kinds = []
+    first_kind = 0
+    for number, tile in enumerate(tiles):
+        columns[number, : len(tile.columns)] = tile.columns
+        unseen[first_kind : first_kind + len(tile.seen), : len(tile.columns)] = ~tile.seen
+        kinds.append(first_kind + tile.kinds)
+        first_kind += len(tile.seen)
+    return columns, unseen, np.concatenate(kinds)
 
 
 def _attend(

@@ -1,7 +1,7 @@
 """What a prompt is put to: a model on this machine, or one behind a server."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -37,23 +37,14 @@ PRECISIONS = ("float32", "bfloat16", "float16", "int8")
 
 
 class Backend(Protocol):
-    """Its two jobs are `label_probabilities` and `generate`. The rest says how they went."""
+    """Its two jobs are `ask` and `generate`. The rest says how they went."""
 
     @property
     def identity(self) -> dict[str, str]:
         """What a result depends on, besides its prompt."""
 
     @property
-    def flags(self) -> Mapping[Prompt, str]:
-        """The prompts whose judgment is missing or inexact, and why."""
-
-    @property
     def tokens_read(self) -> int: ...
-
-    def label_probabilities(
-        self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
-    ) -> NDArray[np.float64]:
-        """(prompts, answers), each row summing to 1; a row of NaN where there is no judgment."""
 
     def ask(self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False) -> Probabilities:
         """How likely the model is to reply to each prompt with each answer."""

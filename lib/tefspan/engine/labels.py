@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from itertools import combinations, product
@@ -31,18 +30,6 @@ def render(backbone: Backbone, prompt: Prompt) -> str:
     return _as_turn(backbone, backbone.as_text(prompt.request)) + backbone.as_text(prompt.opening)
 
 
-def render_all(backbone: Backbone, prompts: Sequence[Prompt]) -> list[str]:
-    """The same for many prompts, from one rendering of the chat template."""
-    before, slot, after = _as_turn(backbone, _SLOT).partition(_SLOT)
-    texts = []
-    for prompt in prompts:
-        if slot and prompt.request == prompt.request.strip():  # some templates strip it
-            texts.append(before + backbone.as_text(prompt.request) + after + backbone.as_text(prompt.opening))
-        else:
-            texts.append(render(backbone, prompt))
-    return texts
-
-
 def _as_turn(backbone: Backbone, request: str) -> str:
     tokenizer = backbone.tokenizer
     if not tokenizer.chat_template:
@@ -64,8 +51,23 @@ def _undated(template: str) -> str:
 
 
 def tokenise(backbone: Backbone, prompts: Sequence[Prompt]) -> list[Tokens]:
-    """Each prompt's tokens. What all of them open with is tokenised once, and no token changes by that."""
-    texts = render_all(backbone, prompts)
+    """`encode` of each prompt as `render` gives it. What they all share is rendered and tokenised once."""
+    before, slot, after = _as_turn(backbone, _SLOT).partition(_SLOT)
+    openings = {prompt.opening for prompt in prompts}
+    are_stripped = all(prompt.request == prompt.request.strip() for prompt in prompts)  # as some templates do
+    if not (slot and are_stripped and len(openings) == 1):
+        return encode(backbone, [render(backbone, prompt) for prompt in prompts])
+    texts = [before + backbone.as_text(prompt.request) for prompt in prompts]
+    closing = after + backbone.as_text(openings.pop())
+    # No token runs across the start of a control token, so a closing that opens with one stands alone.
+    if not closing.startswith(tuple(backbone.tokenizer.all_special_tokens)):
+        return _encode_alike(backbone, [text + closing for text in texts])
+    [ending] = encode(backbone, [closing])
+    return [tokens + ending for tokens in _encode_alike(backbone, texts)]
+
+
+def _encode_alike(backbone: Backbone, texts: list[str]) -> list[Tokens]:
+    """`encode`, for texts that open alike."""
     cut = len(commonprefix(texts)) - _OVERLAP
     if cut <= 0 or len(texts) == 1:
         return encode(backbone, texts)
@@ -85,10 +87,13 @@ def tokenise(backbone: Backbone, prompts: Sequence[Prompt]) -> list[Tokens]:
 
 def encode(backbone: Backbone, texts: Sequence[str]) -> list[Tokens]:
     """Texts as they stand, with no token added."""
-    if not texts:
-        return []
-    encoded = backbone.tokenizer(texts, add_special_tokens=False, return_attention_mask=False, verbose=False)
-    return [tuple(tokens) for tokens in encoded["input_ids"]]
+    if not backbone.tokenizer.is_fast:
+        return [tuple(backbone.tokenizer.encode(text, add_special_tokens=False)) for text in texts]
+    # Through transformers it would also find each token's place in the text, which takes a quarter longer.
+    tokenizer = backbone.tokenizer.backend_tokenizer
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return [tuple(each.ids) for each in tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)]
 
 
 def spellings(backbone: Backbone, answer: str) -> list[int]:
@@ -207,16 +212,8 @@ def label_mass(backbone: Backbone, prompts: Sequence[Prompt], answers: Sequence[
     return torch.cat(blocks, dim=1).softmax(dim=1)[:, rows].sum(dim=1).mean().item()
 
 
-@dataclass
 class Local(Backbone):
-    flags: dict[Prompt, str] = field(default_factory=dict, init=False)
-
-    def label_probabilities(
-        self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
-    ) -> NDArray[np.float64]:
-        judged = label_probabilities(self, prompts, answers, progress=progress)
-        self.flags |= {prompt: TOO_LONG for prompt, p in zip(prompts, judged, strict=True) if np.isnan(p[0])}
-        return judged
+    """A backbone as a `Backend`."""
 
     def ask(self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False) -> Probabilities:
         p = label_probabilities(self, prompts, answers, progress=progress)

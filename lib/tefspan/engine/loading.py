@@ -126,7 +126,7 @@ def shared_backbone(
     if key not in _KEPT:
         release_backbone()  # first, so that two models are never held at once
         _KEPT[key] = load_backbone(name, device, precision, load_in_4bit, revision, depth=depth)
-    return replace(_KEPT[key])  # with counts and flags of its own
+    return replace(_KEPT[key])  # with counts of its own
 
 
 def release_backbone() -> None:

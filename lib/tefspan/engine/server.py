@@ -61,18 +61,10 @@ class Server:
         self._marks_prefix = True
         self._top_count = _TOP
         self._reply_tokens = 1
-        self.flags: dict[Prompt, str] = {}
         self.tokens_read = 0
         served = str(self._negotiate().get("model", ""))
         self._weights = {"name": self._model, "revision": served, "precision": "served"}
         self.identity = self._weights if self._opens else self._weights | {"opening": "dropped"}
-
-    def label_probabilities(
-        self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False
-    ) -> NDArray[np.float64]:
-        p, flags = self.ask(prompts, answers, progress)
-        self.flags |= {prompt: flag for prompt, flag in zip(prompts, flags, strict=True) if flag}
-        return p
 
     def ask(self, prompts: Sequence[Prompt], answers: Sequence[str], progress: bool = False) -> Probabilities:
         shares, flags = self._shares(prompts, answers, progress)

@@ -1,7 +1,6 @@
 """A tiny model with random weights, for quick runs and tests. It needs no download and knows nothing."""
 
 from pathlib import Path
-from string import ascii_letters, digits, punctuation
 from typing import Any
 
 import torch
@@ -29,21 +28,6 @@ def byte_tokenizer() -> Any:
     inner.decoder = decoders.ByteLevel()
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=inner, bos_token="<|start|>", eos_token="<|end|>", chat_template=_TEMPLATE
-    )
-
-
-def sentencepiece_tokenizer() -> Any:
-    """Like Mistral's first: a text opens with a space, which joins a letter but no digit. It has no template."""
-    merges = [("▁", letter) for letter in ascii_letters]
-    pieces = ["<unk>", "<s>", "</s>", "▁", *ascii_letters, *digits, *punctuation]
-    pieces += [f"<0x{byte:02X}>" for byte in range(256)]
-    pieces += ["".join(pair) for pair in merges]
-    vocabulary = {piece: i for i, piece in enumerate(pieces)}
-    inner = Tokenizer(models.BPE(vocabulary, merges, unk_token="<unk>", byte_fallback=True))
-    inner.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
-    inner.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()])
-    return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=inner, bos_token="<s>", eos_token="</s>", unk_token="<unk>"
     )
 
 
