@@ -9,7 +9,7 @@ dependencies:
       - babel>=2.16
       - bitsandbytes>=0.50.2
       - chardet>=7
-      - clevercsv>=0.8.4
+      - clevercsv>=0.8.5
       - datasketch>=2
       - jinja2>=3.1
       - joblib>=1.4
@@ -31,7 +31,7 @@ dependencies:
       - python-dateutil>=2.9
       - pyyaml>=6
       - requests>=2.32
-      - ruamel.yaml>=0.19
+      - ruamel.yaml>=0.19.1
       - scikit-learn>=1.6
       - scipy>=1.15
       - seaborn>=0.13
