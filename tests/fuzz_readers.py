@@ -39,7 +39,12 @@ with atheris.instrument_imports(include=["tefspan"]):
         from tefspan.answers.stored import read_description
 
 INPUTS = Path(__file__).parent / "files" / "inputs"
-QUESTIONS = read_rubrics(INPUTS / "quiz" / "rubrics.yaml") | read_rubrics(INPUTS / "rubrics.yaml")
+EXPORTS = Path(__file__).parent / "answers" / "exports"
+QUESTIONS = (
+    read_rubrics(EXPORTS / "ice.yaml")
+    | read_rubrics(EXPORTS / "r2.yaml")
+    | read_rubrics(INPUTS / "rubrics.yaml")
+)
 SHEET = "xl/worksheets/sheet1.xml"  # as a suffix, `.sheet` stands for this part of a sound workbook
 
 
@@ -81,7 +86,7 @@ TARGETS = {
 def seed_files(target, folder):
     if target == "scorer":
         return sorted((Path(__file__).parent / "formats").glob("scorer-*/scorer.json"))
-    files = sorted(path for path in INPUTS.rglob("*.*") if path.name != "far_cell.xlsx")
+    files = sorted(path for path in (*INPUTS.iterdir(), *EXPORTS.iterdir()) if path.name != "far_cell.xlsx")
     if target != "tables":
         return [path for path in files if target.rstrip("s") in path.name]
     pd.read_csv(INPUTS / "posts.csv").to_parquet(folder / "posts.parquet")

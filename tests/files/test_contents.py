@@ -39,7 +39,7 @@ def zipped(files):
     ],
 )
 def test_another_encoding_is_read_and_named(inputs, name, encoding, expected):
-    with pytest.warns(UserWarning, match=f"{name}: read as {encoding}.*--encoding"):
+    with pytest.warns(UserWarning, match=f"(?i){name}: read as {encoding}.*--encoding"):
         assert texts(inputs / name) == expected
 
 

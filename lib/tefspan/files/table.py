@@ -99,18 +99,14 @@ class Table:
         spellings = {cell.casefold(): cell for cell, _ in reversed(Counter(cells).most_common())}
         return [spellings[cell.casefold()] for cell in cells]
 
-    def refuse_repeats(self, within: pd.Series | None = None) -> None:
-        """Refuse each `id` that stands twice (in one group of `within`)."""
-        ids = self.optional("id").str.strip()
-        groups = [""] * len(self) if within is None else within
-        first_rows: dict[tuple[str, str], object] = {}
+    def refuse_repeats(self) -> None:
+        """Refuse each `id` that stands twice."""
+        first_rows: dict[str, object] = {}
         mistakes = Mistakes()
-        for row, group, name in zip(self.rows, groups, ids, strict=True):
-            if name and (group, name) in first_rows:
-                mistakes.add(
-                    f"{self.where(row)}: the id {name!r} is already in row {first_rows[group, name]}."
-                )
-            first_rows.setdefault((group, name), row)
+        for row, name in self.optional("id").str.strip().items():
+            if name and name in first_rows:
+                mistakes.add(f"{self.where(row)}: the id {name!r} is already in row {first_rows[name]}.")
+            first_rows.setdefault(name, row)
         mistakes.check()
 
 

@@ -24,7 +24,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.utility import xl_range
 
-from tefspan.errors import InputError, Mistakes, counted
+from tefspan.errors import InputError, counted, listed
 from tefspan.files.table import as_cell, as_list, looks_like_formula, whole_characters
 from tefspan.storage import replacing
 
@@ -77,10 +77,10 @@ def check_fits(frame: pd.DataFrame, path: Path) -> None:
         _check_fits_sheet(frame, path)
 
 
-def check_folder(path: Path, size: int = 0) -> None:
-    """Refuse a scorer's folder that could not be made, or could not take `size` bytes."""
+def check_folder(path: Path) -> None:
+    """Refuse a scorer's folder that could not be made."""
     with _writing(path):
-        _try_writing(path / "scorer.json", size)
+        _try_writing(path / "scorer.json", 0)
 
 
 def _try_writing(path: Path, size: int) -> None:
@@ -183,15 +183,14 @@ def _check_fits_sheet(frame: pd.DataFrame, path: Path) -> None:
     if len(frame) > _MOST_ROWS or len(frame.columns) > _MOST_COLUMNS:
         size = f"{len(frame):,} rows of {len(frame.columns):,} columns"
         raise InputError(f"{path}: a sheet cannot hold {size}. Write .csv instead.")
-    mistakes = Mistakes()
     for name, cells in frame.items():
-        for row, cell in cells.items():
-            if isinstance(cell, str) and len(cell) > _LONGEST_CELL:
-                mistakes.add(
-                    f"{path}: the {name!r} of row {row} is longer than a spreadsheet cell can be "
-                    f"({_LONGEST_CELL:,} characters). Write .csv instead."
-                )
-    mistakes.check()
+        if rows := [
+            row for row, cell in cells.items() if isinstance(cell, str) and len(cell) > _LONGEST_CELL
+        ]:
+            raise InputError(
+                f"{path}: the {name!r} of row {listed(rows)} is longer than a spreadsheet cell can be "
+                f"({_LONGEST_CELL:,} characters). Write .csv instead."
+            )
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices, also_typed: Sequence[str]) -> None:
