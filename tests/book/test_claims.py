@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from scipy.special import softmax
-from tefspan.book import cards, claims, published, readme, records
+from tefspan.book import cards, claims, published, records
 from tefspan.book.profiles import read_runs
 from tefspan.statistics import Estimate
 
@@ -172,16 +172,3 @@ def test_a_chapter_runs_without_the_planned_runs_and_draws_them(empty, run_cells
     run_cells(chapter, {}, until="the end")
     assert not gaps
     plt.close("all")
-
-
-def test_every_sentence_was_written_from_the_rows_that_ship(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    found = claims.with_rows().values()
-    changed = {each.key: each.counts for each in found if each.counts != each.written_from}
-    assert not changed, "Read these claims' sentences, and their chapters' openings, against the new rows."
-
-
-def test_the_readme_holds_the_findings_of_the_records(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    text = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert text == readme.refreshed(text), "Run: python -m tefspan.book.readme"

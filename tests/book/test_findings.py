@@ -1,0 +1,81 @@
+"""What we wrote of our results is true of the records that ship. When one fails, rewrite the words that it names."""
+
+from pathlib import Path
+
+import pytest
+from tefspan.book import claims, measures, published, readme, ruspan_runs, tef_runs
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def in_the_book():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(ROOT)
+        yield
+
+
+@pytest.fixture(scope="module")
+def found():
+    return claims.with_rows()
+
+
+@pytest.fixture(scope="module")
+def runs():
+    return tef_runs.read_runs()
+
+
+def leads(claim):
+    return [row.lead for row in claim.rows if row.lead]
+
+
+def test_every_claims_sentence_was_written_from_its_rows(found):
+    changed = {key: claim.counts for key, claim in found.items() if claim.counts != claim.written_from}
+    assert not changed, (
+        "In book/claims.yaml, read these claims' sentences against their rows, then set written_from."
+    )
+
+
+def test_the_readme_holds_the_findings_of_the_records():
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert text == readme.refreshed(text), "Run: python -m tefspan.book.readme"
+
+
+def test_results_and_the_first_finding_say_that_tef_at_best_draws_level_with_asking_once(runs):
+    for measure in ("accuracy", "macro_f1"):
+        assert max(measures.side_of_zero(run.estimate("tef", "direct", measure)) for run in runs) == 0
+
+
+def test_results_says_that_tef_is_never_clearly_behind_counting_votes(runs):
+    assert min(measures.side_of_zero(run.estimate("tef", "majority_vote")) for run in runs) == 0
+
+
+def test_the_second_finding_is_of_our_worst_case(runs):
+    worst = min(runs, key=lambda run: run.estimate("tef", "direct").value)
+    assert (worst.model, worst.dataset) == ("SmolLM2-1.7B", "speeches_test")
+
+
+def test_ablations_says_that_either_half_does_about_as_well_as_the_whole(runs, found):
+    for half in ("tef_no_entropy", "tef_no_log_odds"):
+        assert max(abs(run.estimate(half, "tef").value) for run in runs) < 4
+    assert min(map(measures.side_of_zero, leads(found["T3"]))) == 0
+
+
+def test_calibration_says_that_tef_is_too_sure_on_speeches_and_mind_and_that_a_fit_helps(runs, found):
+    for run, fitted in zip(runs, leads(found["A3"]), strict=True):
+        if run.dataset != "imdb_test":
+            assert run.estimate("tef", measure="gap").low > 0 and fitted.low > 0
+
+
+def test_the_front_page_says_that_no_trained_scorer_clearly_leads_on_new_questions():
+    sides = ruspan_runs.read_runs()["SmolLM2-1.7B on Beetle and SciEntsBank, H100 trial"]
+    for split in ("beetle UQ", "scientsbank UQ", "scientsbank UD"):
+        *_, second, best = sorted(sides.values(), key=lambda run: run.estimate(split).value)
+        assert measures.estimate("macro_f1", best.outcomes(split), second.outcomes(split)).low < 0
+        ours, classifier = sides["ruspan_no_align"], sides["sequence_classification_no_rubric"]
+        assert measures.estimate("macro_f1", ours.outcomes(split), classifier.outcomes(split)).low < 0
+
+
+def test_ruspans_sentences_say_which_leads_are_within_the_noise(found):
+    assert max(abs(lead.value) for lead in leads(found["R1"]) + leads(found["R2"])) < published.noise()
+    assert min(abs(lead.value) for lead in leads(found["R3"])) > published.noise()
