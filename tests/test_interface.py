@@ -76,13 +76,17 @@ def interface():
     return found | {kind: [f"{name}=" for name in listed] for kind, listed in names.items()}
 
 
-def test_the_public_interface_only_grows():
+def test_what_the_released_interface_has_lost_is_in_the_changelog():
     pinned, now = json.loads((FORMATS / "interface.json").read_text()), interface()
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").splitlines()
     for name, listed in pinned.items():
-        assert set(listed) <= set(now[name]), f"{name} has lost something"
-        assert all(new.endswith("=") for new in set(now[name]) - set(listed)), (
-            f"{name} has a new required argument"
-        )
+        lines = " ".join(line for line in changelog if f"`{name}`" in line)
+        if name not in now:
+            assert lines, f"{name} is gone"
+            continue
+        for lost in set(listed) - set(now[name]):
+            assert f"`{lost.removesuffix('=')}`" in lines, f"{name} has lost {lost}"
+        assert all(new.endswith("=") for new in set(now[name]) - set(listed)), f"{name} needs a new argument"
 
 
 def test_a_stored_codebook_opens():

@@ -12,7 +12,6 @@ TIERS = [
     {"book"},
     {"__main__"},
     {"cli"},
-    {"commands"},
     {"samples"},
     {"posts", "answers"},
     {"tef", "ruspan"},
@@ -47,7 +46,6 @@ def test_imports_run_down_the_layout(module):
     assert not {other for other in others if TIER[other] <= TIER[part]}
 
 
-@pytest.mark.xfail(strict=True, reason="the scorer and its kinds still import each other")
 def test_no_imports_run_in_a_circle():
     order = TopologicalSorter({module: imported(module) for module in MODULES}).static_order()
     assert set(order) == set(MODULES)

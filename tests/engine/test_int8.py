@@ -4,9 +4,10 @@ import pytest
 import torch
 from tefspan import InputError
 from tefspan.engine import int8, loading
-from tefspan.engine.backend import Prompt, open_backend
+from tefspan.engine.backend import Prompt
 from tefspan.engine.labels import label_probabilities
 from tefspan.engine.loading import load_backbone
+from tefspan.engine.opening import open_backend
 
 PROMPTS = [Prompt(f"Is this kind? {text}") for text in ("Well done.", "Go away, and stay away.", "No.")]
 on_x86 = pytest.mark.skipif(not int8.can_run(), reason="needs oneDNN's 8-bit products")

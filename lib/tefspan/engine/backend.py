@@ -3,13 +3,10 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-
-from tefspan.errors import InputError
 
 TOO_LONG = "too long for the model, in part or whole"
 
@@ -63,21 +60,3 @@ class Backend(Protocol):
 
     def render(self, prompt: Prompt) -> str:
         """The text that the model is given."""
-
-
-def open_backend(
-    model: str | Path | None,
-    base_url: str | None = None,
-    device: str | None = None,
-    precision: str | None = None,
-    load_in_4bit: bool = False,
-) -> Backend:
-    if not base_url:
-        from tefspan.engine.loading import shared_backbone
-
-        return shared_backbone(model or "", device, precision, load_in_4bit)
-    if device or precision or load_in_4bit:
-        raise InputError("A server chooses its own device and precision: leave those options out.")
-    from tefspan.engine.server import Server
-
-    return Server(base_url, str(model or ""))

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from tefspan.defaults import Hardware
-from tefspan.engine.backend import LOG, open_backend
+from tefspan.engine.backend import LOG
+from tefspan.engine.opening import open_backend
 from tefspan.errors import InputError
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.method import BRANCHES, FITTED, Labelling, Method
