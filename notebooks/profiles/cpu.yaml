@@ -90,8 +90,7 @@ ruspan/benchmarks:
   - {<<: *beetle, seed: 2}
   - {<<: *names, seed: 2}
 ruspan/throughput:
-  - &race {dataset: scientsbank, model: HuggingFaceTB/SmolLM2-135M-Instruct, questions: 2, class_size: 30, rounds: 3, jobs: score train}
-  - {<<: *race, class_size: 8, jobs: baselines, precision: bfloat16}
+  - {dataset: scientsbank, model: HuggingFaceTB/SmolLM2-135M-Instruct, questions: 2, class_size: 12, rounds: 3, precision: bfloat16}
 manual/hardware:
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, experiment: precision, limit: 10}
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, experiment: size, limit: 240}

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 import yaml
 from tefspan import InputError
-from tefspan.answers.rubrics import read_answers
 from tefspan.book import experiments, records, ruspan_runs
 from tefspan.book.chapter import check_parameters
 from tefspan.book.data.posts import load_posts
@@ -31,8 +30,9 @@ from tefspan.ruspan.questions import Question
 )
 def test_a_set_has_its_published_sizes(stand_ins, name, sizes, training_levels):
     table, questions = experiments.load_set(name)
-    assert (
-        len(read_answers(table, questions)[1]) == len(table) and table.split.value_counts().to_dict() == sizes
+    assert table.split.value_counts().to_dict() == sizes
+    assert all(
+        answer.level in questions[answer.question_id].levels for answer in experiments.as_answers(table)
     )
     training = table[table.split == "train"]
     assert list(training.score.value_counts().sort_index()) == training_levels
@@ -126,7 +126,10 @@ def test_a_trial_says_how_it_was_made_and_its_command_gives_its_parameters(book,
         words = provenance["command"].split()[3:]
         given = dict(zip(words[1::3], words[2::3], strict=True))
         parameters = check_parameters(run_cells("ruspan/benchmarks", given, until="parameters"))
-        assert parameters | {"trial": "H100"} == record["parameters"]
+        expected = dict(record["parameters"])
+        if "leaves out PT-ASAG" in provenance.get("command_differs", ""):
+            expected["test_on"] = expected["test_on"].replace("+pt_asag", "")
+        assert parameters | {"trial": "H100"} == expected
 
 
 def test_questions_that_a_run_did_not_train_on_are_resampled_whole(book):
@@ -142,3 +145,20 @@ def test_a_record_of_the_two_layer_head_opens_apart_from_the_others(book):
     records.write_record("ruspan", parameters, record["model"], {}, record["items"], losses=[1.1])
     old = ruspan_runs.read_runs()["SmolLM2-135M on Beetle, with a two-layer head"]["rubric_first_tag"]
     assert old.estimate("UA") == run.estimate("UA")
+
+
+def test_a_fixed_head_is_refused_another_scale_before_it_trains(data, book, run_cells):
+    given = {
+        "dataset": "beetle",
+        "test_on": "pt_asag",
+        "method": "sequence_classification",
+        "model": "no/such",
+    }
+    with pytest.raises(InputError, match="no output for the level '3'"):
+        run_cells("ruspan/benchmarks", given)
+
+
+def test_the_shipped_survey_of_rubrics_is_that_of_the_authors_files(data, book, run_cells):
+    cells = run_cells("ruspan/rubrics", {}, until="survey")
+    found = pd.concat(map(cells["survey"], ["beetle", "scientsbank"]), ignore_index=True)
+    pd.testing.assert_frame_equal(found, records.read_published("ruspan_rubrics"))

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
-import pandas as pd
 from pydantic import BeforeValidator, field_validator
 
 from tefspan.errors import Mistakes, unknown
 from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, read_mapping
 from tefspan.files.reading import read_bytes, read_table
 from tefspan.files.table import Table, TableSource, header_key
-from tefspan.ruspan.questions import TAGS, Answer, Question, in_order, level_key
+from tefspan.ruspan.questions import TAGS, Question, in_order, level_key
 
 RubricSource: TypeAlias = Mapping[str, Any] | TableSource
 
@@ -84,11 +83,3 @@ def _entries_of(table: Table) -> dict[str, Any]:
                 )
     mistakes.check()
     return entries
-
-
-def read_answers(frame: pd.DataFrame, questions: Mapping[str, Question]) -> tuple[pd.DataFrame, list[Answer]]:
-    """A benchmark's rows as answers."""
-    rows = Table(frame).records(["question_id", "answer", "score"])
-    return frame, [
-        Answer(row["question_id"], row["answer"], level_key(row["score"]) or None) for _, row in rows
-    ]
