@@ -44,7 +44,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/setup
-      - file: book/manual/install
+      - file: book/manual/jobs
       - file: book/manual/measure
       - file: book/manual/shares
       - file: book/manual/reports
