@@ -7,10 +7,10 @@ import argparse
 import time
 from collections import Counter
 
+from tefspan.answers.rubrics import scale_of
 from tefspan.book.experiments import as_answers, load_set
 from tefspan.engine.loading import load_backbone
 from tefspan.ruspan.network import Network
-from tefspan.ruspan.questions import scale_of
 from tefspan.ruspan.settings import Settings
 from tefspan.ruspan.training import Stepper, plan_steps
 from torch.overrides import TorchFunctionMode

@@ -28,20 +28,24 @@ def network(model, method, load_in_4bit=False):
 
 
 @torch.no_grad()
-def logits_of(made, items, plain=False):
+def logits_of(made, items):
     """Every answer's logits, end to end, without the padding."""
-    padded = torch.cat([logits.flatten() for logits in made.logits(items, plain)])
+    padded = torch.cat([logits.flatten() for logits in made.logits(items)])
     return padded[padded > -torch.inf]
 
 
 def check_packed_against_plain(made):
     items = made.serialise(ANSWERS, QUESTIONS)
-    plain = logits_of(made, items, plain=True)
+    # The reference: a pass for each span, and the head on one answer at a time.
+    alone = [([made.backbone.read_plain(item.request)], [item.levels]) for item in items]
+    plain = torch.cat([made.head(*answer)[0] for answer in alone]).detach()
+    targets = torch.tensor([[item.target] for item in items])
+    plain_loss = sum(made.head.loss(*answer, target) for answer, target in zip(alone, targets, strict=True))
     assert len(plain) == 3 + 3 + 2
     torch.testing.assert_close(logits_of(made, items), plain, atol=1e-4, rtol=0)
     gradients = []
-    for is_plain in (False, True):
-        parts = torch.autograd.grad(sum(made.losses(items, is_plain)), list(made.weights.values()))
+    for loss in (sum(made.losses(items)), plain_loss):
+        parts = torch.autograd.grad(loss, list(made.weights.values()))
         gradients.append(torch.cat([part.flatten() for part in parts]))
     assert (gradients[0] - gradients[1]).norm() < 1e-3 * gradients[1].norm()
 
@@ -136,3 +140,16 @@ def test_a_4_bit_model_takes_a_training_step(any_model):
     made.set_training(False)
     assert sum(made.losses(items)) < before
     assert not any(made.weights[name].equal(weights[name]) for name in weights if "lora_" in name)
+
+
+def test_a_step_reads_back_one_value_however_many_packs_it_takes(tiny, monkeypatch):
+    """Each is a wait for a card."""
+    made = network(tiny, "rim_reindexed")
+    made.backbone.pack_size = 32
+    items, stepper, reads = made.serialise(ANSWERS, QUESTIONS), Stepper(made, steps=2), []
+    assert len(list(made.logits(items))) > 1
+    for name in ("item", "tolist", "numpy", "__bool__", "__float__"):
+        read = getattr(torch.Tensor, name)
+        monkeypatch.setattr(torch.Tensor, name, lambda self, read=read: reads.append(read) or read(self))
+    stepper.step(items)
+    assert len(reads) == 1

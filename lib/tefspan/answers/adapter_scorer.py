@@ -11,12 +11,13 @@ from safetensors.torch import load, save
 
 from tefspan.answers import stored
 from tefspan.answers.old_scorers import OldNetwork, is_old
+from tefspan.answers.rubrics import scale_of
 from tefspan.defaults import Hardware
 from tefspan.engine import int8
 from tefspan.engine.loading import choose_device, load_backbone, model_to_train, round_to_int8
 from tefspan.errors import InputError, unknown
 from tefspan.ruspan.network import Network
-from tefspan.ruspan.questions import Answer, Question, scale_of
+from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import ZERO_SHOT, Settings, papers_settings
 from tefspan.ruspan.training import fit, processes
 from tefspan.statistics import tempered

@@ -10,9 +10,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from tefspan.answers import stored
 from tefspan.answers.exports import LONG, MOODLE
 from tefspan.answers.roll import WHY, Roll
+from tefspan.answers.rubrics import level_values, scale_of
 from tefspan.answers.trust import Scales, Trust, find_trust, is_belied
 from tefspan.files.table import with_columns
-from tefspan.ruspan.questions import level_values, scale_of
 from tefspan.statistics import FEWEST
 
 EMPTY = "empty answer"

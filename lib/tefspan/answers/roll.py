@@ -22,13 +22,13 @@ from tefspan.answers.exports import (
     read_export,
     top_of,
 )
-from tefspan.answers.rubrics import RubricSource, read_rubrics
+from tefspan.answers.rubrics import RubricSource, level_key, level_values, read_rubrics
 from tefspan.answers.students import WHO, Register, read_people
 from tefspan.errors import InputError, Mistakes, counted, listed
 from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource, as_list, unguarded, with_columns
 from tefspan.files.writing import write_table
-from tefspan.ruspan.questions import Answer, Question, level_key, level_values
+from tefspan.ruspan.questions import Answer, Question
 
 Sheets = TableSource | Sequence[TableSource] | None
 WHY = "why"  # the column that makes a sheet one of answers under review, which are no random draw

@@ -1,6 +1,7 @@
 """Rubrics: each question, and what earns each of its levels."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -10,10 +11,11 @@ from tefspan.errors import Mistakes, unknown
 from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, read_mapping
 from tefspan.files.reading import read_bytes, read_table
 from tefspan.files.table import Table, TableSource, header_key
-from tefspan.ruspan.questions import TAGS, Question, in_order, level_key
+from tefspan.ruspan.questions import TAGS, Answer, Question
 
 RubricSource: TypeAlias = Mapping[str, Any] | TableSource
 
+_NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
 _SHARED_FIELDS = ("question", "solution", "passage", "language")  # by all of a question's levels
 
 
@@ -83,3 +85,36 @@ def _entries_of(table: Table) -> dict[str, Any]:
                 )
     mistakes.check()
     return entries
+
+
+def level_key(cell: str) -> str:
+    """One spelling for each number, so that `2`, `2.0` and `2,0` are the same level."""
+    cell = cell.strip()
+    if not _NUMBER.fullmatch(cell):
+        return cell
+    number = float(cell.replace(",", "."))
+    return f"{number:g}"
+
+
+def _are_numbers(levels: Iterable[str]) -> bool:
+    return all(_NUMBER.fullmatch(level) for level in levels)
+
+
+def in_order(levels: list[str]) -> list[str]:
+    """Numbers from low to high; names as they were listed."""
+    return sorted(levels, key=float) if _are_numbers(levels) else levels
+
+
+def scale_of(answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[str]:
+    """Every level that the answers' questions have."""
+    levels: dict[str, str] = {}
+    for key in dict.fromkeys(answer.question_id for answer in answers):
+        levels.update(questions[key].levels)
+    return in_order(list(levels))
+
+
+def level_values(question: Question) -> list[float]:
+    """The levels as numbers: their own, or for names their places."""
+    if _are_numbers(question.levels):
+        return [float(level) for level in question.levels]
+    return [float(place) for place in range(len(question.levels))]

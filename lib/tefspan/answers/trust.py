@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import beta, binom, t
 
+from tefspan.answers.rubrics import level_values
 from tefspan.answers.stored import Trained
-from tefspan.ruspan.questions import Question, level_values
+from tefspan.ruspan.questions import Question
 from tefspan.statistics import FEWEST, agreement, macro_f1
 
 MOST_WRONG = 0.15  # of the scores that stand without a person

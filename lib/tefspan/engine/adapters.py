@@ -48,7 +48,7 @@ class _Layer:
 def draw_mask(x: Tensor, dropout: float) -> Tensor:
     """0 where `x` is dropped, and 1 elsewhere."""
     if x.device.type != "cpu" or x.shape[-1] % 4:
-        return torch.empty_like(x, dtype=torch.bool).bernoulli_(1 - dropout)
+        return torch.empty_like(x).bernoulli_(1 - dropout)
     # On a CPU, a draw for each entry costs more than the layer's product. One of 64 bits serves four.
     bits = torch.randint(-(2**63), 2**63 - 1, (*x.shape[:-1], x.shape[-1] // 4))
     return bits.view(torch.int16).ge_(round(2**16 * (dropout - 0.5))).to(x.dtype)

@@ -197,27 +197,23 @@ class Network:
             items.append(replace(item, target=target))
         return items
 
-    def logits(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[Tensor]:
-        """Pass by pass, (answers, levels). `plain` gives each span an ordinary pass of its own."""
-        for states, read in self._passes(items, plain):
+    def logits(self, items: Sequence[Serialised]) -> Iterator[Tensor]:
+        """Pass by pass, (answers, levels)."""
+        for states, read in self._passes(items):
             yield self.head(states, [item.levels for item in read])
 
-    def losses(self, items: Sequence[Serialised], plain: bool = False) -> Iterator[Tensor]:
+    def losses(self, items: Sequence[Serialised]) -> Iterator[Tensor]:
         """Pass by pass, the loss summed over its answers."""
         device = self.backbone.device
-        for states, read in self._passes(items, plain):
+        for states, read in self._passes(items):
             targets = to_device(np.array([item.target for item in read]), device)
             with torch.autocast(device.type, enabled=False):
                 loss = self.head.loss(states, [item.levels for item in read], targets)
             yield loss
 
-    def _passes(
-        self, items: Sequence[Serialised], plain: bool
-    ) -> Iterator[tuple[list[Tensor], list[Serialised]]]:
-        requests = [item.request for item in items]
-        passes = ([self.backbone.read_plain(r)] for r in requests) if plain else self.backbone.read(requests)
+    def _passes(self, items: Sequence[Serialised]) -> Iterator[tuple[list[Tensor], list[Serialised]]]:
         waiting = iter(items)
-        for states in passes:
+        for states in self.backbone.read([item.request for item in items]):
             yield states, list(islice(waiting, len(states)))
 
     @torch.no_grad()

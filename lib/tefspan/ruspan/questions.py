@@ -1,12 +1,9 @@
-"""A question with its rubric, an answer to it, the levels of its scale, and the words that frame them."""
+"""A question with its rubric, an answer to it, and the words that frame them."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tefspan.errors import InputError
-
-_NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
 
 # The tags and the closing instructions, by language. A saved scorer has learnt these exact words.
 TAGS: dict[str, dict[str, str]] = {
@@ -84,36 +81,3 @@ class Answer:
     question_id: str
     text: str
     level: str | None = None
-
-
-def level_key(cell: str) -> str:
-    """One spelling for each number, so that `2`, `2.0` and `2,0` are the same level."""
-    cell = cell.strip()
-    if not _NUMBER.fullmatch(cell):
-        return cell
-    number = float(cell.replace(",", "."))
-    return f"{number:g}"
-
-
-def _are_numbers(levels: Iterable[str]) -> bool:
-    return all(_NUMBER.fullmatch(level) for level in levels)
-
-
-def in_order(levels: list[str]) -> list[str]:
-    """Numbers from low to high; names as they were listed."""
-    return sorted(levels, key=float) if _are_numbers(levels) else levels
-
-
-def scale_of(answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[str]:
-    """Every level that the answers' questions have."""
-    levels: dict[str, str] = {}
-    for key in dict.fromkeys(answer.question_id for answer in answers):
-        levels.update(questions[key].levels)
-    return in_order(list(levels))
-
-
-def level_values(question: Question) -> list[float]:
-    """The levels as numbers: their own, or for names their places."""
-    if _are_numbers(question.levels):
-        return [float(level) for level in question.levels]
-    return [float(place) for place in range(len(question.levels))]
