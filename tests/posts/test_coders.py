@@ -168,3 +168,17 @@ def test_empty_cells_among_several_labels_are_not_taken_for_none_in_silence(code
     codebook["dimensions"]["stance"]["multiple"] = True
     with pytest.warns(UserWarning, match="write `not_addressed`"):
         gold(codebook, tefspan.sample(POSTS, 4).assign(label=["favour", "", "", "against"]))
+
+
+def test_in_the_posts_own_table_only_a_header_makes_a_column_a_coders(codebook):
+    posts = POSTS.assign(
+        gpt=["favour", "against"] * 2, Coder1=["against", "", "", ""], coder=["Fay", "Al"] * 2
+    )
+    with pytest.warns(UserWarning, match="'gpt' seems to hold labels, and is not used") as said:
+        assert gold(codebook, None, posts) == ["against", "", "", ""]
+    assert len(said) == 1
+
+
+def test_a_sheet_needs_the_texts(codebook):
+    with pytest.raises(tefspan.InputError, match="no column 'text'.*never by an id alone"):
+        gold(codebook, POSTS[["id"]].assign(label="favour"))

@@ -5,10 +5,10 @@ import logging
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from tefspan.files.table import (
     Keys,
     Table,
     TableSource,
+    as_cell,
     header_key,
     match_rows,
     means_nothing,
@@ -33,9 +34,10 @@ from tefspan.tef.dimension import Dimension
 BETWEEN = "; "  # stands between the labels of a post that has several
 
 _LABEL_HEADER = re.compile(r"label([_.].+|\d+)?")
+_CODER_HEADER = re.compile(r"coder|rater|annotator|human|manual")
 _WHO = ("annotator", "annotator_id", "coder", "coder_id", "rater", "rater_id", "worker_id")
 _SPOILT = re.compile(r"[^!->@-~]")  # what is not ASCII, the ? that replaces it, and spaces
-_LOOKED_AT = 200  # cells of a column, to tell whether it holds labels
+_LOOKED_AT = 50  # values of a column, to tell whether it holds labels
 _NO_CODERS = ("id", "text", "dimension", "prediction", "evidence", DRAWN_WITHIN, *_WHO)
 
 
@@ -88,60 +90,92 @@ def _is_file_of(table: Table, source: TableSource) -> bool:
 
 def _read_sheet(source: TableSource, posts: Table) -> Table:
     """A sheet has our headers, or is a copy of the posts' table with that table's."""
-    try:
-        return read_table(source, ["text"])
-    except InputError:
-        if "text" not in posts.own_headers:
-            raise
-    return replace(read_table(source, [posts.own_headers["text"]]), own_headers=posts.own_headers)
+    text_keys = {"text", header_key(posts.own_headers.get("text", "text"))}
+    sheet = read_table(source, heads=lambda cell: header_key(cell) in text_keys)
+    if sheet.position("text") is None:
+        sheet = replace(sheet, own_headers=posts.own_headers)
+    if sheet.position("text") is None:
+        raise InputError(
+            f"{sheet.lacks('text')} A label finds its post by the text, and never by an id alone."
+        )
+    return sheet
 
 
 # Which columns hold labels: each is given by its position, with the dimension that it labels.
 
 
 def _own_columns(posts: Table, codebook: Mapping[str, Dimension]) -> dict[int, str]:
-    """Those headed `label...`. One that holds nothing like a label has another use, unless it names its dimension."""
-    named = {posts.position(f"label_{name}"): name for name in codebook}
+    """Among a table's many columns, only a header can tell people's labels from some other tool's."""
     columns = {}
-    for position, header in enumerate(posts.headers):
-        is_headed = position == posts.position("label") or _LABEL_HEADER.fullmatch(header_key(header))
-        cells = _filled(posts.at(position)) if is_headed or position in named else []
-        if not cells:
-            continue
-        name = named.get(position) or _dimension_in(header, codebook)
-        if position in named or (name and any(_is_like_a_label(cell, codebook[name]) for cell in set(cells))):
-            columns[position] = name
-        else:
-            cause = f"holds no label of the codebook, but {listed(dict.fromkeys(cells), most=3)}"
-            cause = cause if name else "names no dimension of the codebook"
-            warnings.warn(f"{posts.name}: the column {header!r} {cause}. It is not used.", stacklevel=2)
+    for column in _columns(posts, codebook):
+        is_a_coders = column.mostly_labels and _CODER_HEADER.search(header_key(column.header))
+        if column.is_named or (column.is_headed and column.labels) or is_a_coders:
+            columns[column.position] = column.dimension
+        elif column.is_headed:
+            cause = f"holds no label of the codebook, but {listed(column.cells, most=3)}"
+            cause = cause if column.dimension else "names no dimension of the codebook"
+            warnings.warn(
+                f"{posts.name}: the column {column.header!r} {cause}. It is not used.", stacklevel=2
+            )
+        elif column.mostly_labels and len(column.labels) > 1:
+            warnings.warn(
+                f"{posts.name}: the column {column.header!r} seems to hold labels, and is not used. "
+                f"If people gave them, begin its header with `label_`.",
+                stacklevel=2,
+            )
     return columns
 
 
 def _sheet_columns(sheet: Table, codebook: Mapping[str, Dimension], skipped: Sequence[str]) -> dict[int, str]:
     """Those headed `label...`, and any other that mostly holds labels and is not among the `skipped`."""
-    others = {*_NO_CODERS, *map(header_key, skipped)}
-    named = {sheet.position(f"label_{name}"): name for name in codebook}
+    skipped_keys = set(map(header_key, skipped))
     columns = {}
-    for position, header in enumerate(sheet.headers):
-        name = named.get(position) or _dimension_in(header, codebook)
-        cells = _filled(sheet.at(position))
-        is_headed = position in (sheet.position("label"), *named) or _LABEL_HEADER.fullmatch(
-            header_key(header)
-        )
-        if not cells or not (is_headed or (name and header_key(header) not in others)):
-            continue
-        if not name:
-            raise InputError(
-                f"{sheet.name}: the column {header!r} names none of {listed(codebook)}. Rename it."
-            )
-        alike = {cell for cell in set(cells) if _is_like_a_label(cell, codebook[name])}
-        if is_headed or 2 * sum(cell in alike for cell in cells) > len(cells):
-            columns[position] = name
+    for column in _columns(sheet, codebook):
+        if column.is_headed and not column.dimension:
+            raise InputError(f"{sheet.name}: the column {column.header!r} names none of {listed(codebook)}.")
+        if column.is_headed or (column.mostly_labels and header_key(column.header) not in skipped_keys):
+            columns[column.position] = column.dimension
     if not columns:
         headers = "label" if len(codebook) == 1 else listed(f"label_{name}" for name in codebook)
         raise InputError(f"{sheet.name}: no column holds labels. Fill in {headers}.")
     return columns
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A column that is not empty. `cells` counts its commonest values, and `labels` those that are like a label."""
+
+    position: int
+    header: str
+    dimension: str  # empty, if its header does not say which
+    is_named: bool  # as `label_<dimension>`
+    is_headed: bool  # by any header that begins with `label`
+    cells: Counter[str]
+    labels: Counter[str]
+
+    @property
+    def mostly_labels(self) -> bool:
+        return 2 * self.labels.total() > self.cells.total()
+
+
+def _columns(table: Table, codebook: Mapping[str, Dimension]) -> Iterator[_Column]:
+    named = {table.position(f"label_{name}"): name for name in codebook}
+    others = {table.position(name) for name in _NO_CODERS}
+    for position, header in enumerate(table.headers):
+        is_headed = position in (table.position("label"), *named) or _LABEL_HEADER.fullmatch(
+            header_key(header)
+        )
+        name = named.get(position) or _dimension_in(header, codebook)
+        if not is_headed and (position in others or not name):
+            continue
+        given = table.frame.iloc[:, position].dropna().astype(object)
+        commonest = Counter(map(as_cell, given)).most_common(_LOOKED_AT)
+        cells = Counter({cell: count for cell, count in commonest if _is_filled(cell)})
+        labels = Counter(
+            {cell: cells[cell] for cell in cells if name and _is_like_a_label(cell, codebook[name])}
+        )
+        if cells:
+            yield _Column(position, header, name, position in named, bool(is_headed), cells, labels)
 
 
 def _dimension_in(header: str, codebook: Mapping[str, Dimension]) -> str:
@@ -152,10 +186,9 @@ def _dimension_in(header: str, codebook: Mapping[str, Dimension]) -> str:
     )
 
 
-def _filled(cells: pd.Series) -> list[str]:
-    """The first few cells that say something. `None` may be a label."""
-    filled = (cell for cell in cells if not means_nothing(cell) or cell.casefold() == "none")
-    return list(islice((cell for cell in filled if cell.strip() != "[]"), _LOOKED_AT))
+def _is_filled(cell: str) -> bool:
+    """`None` may be a label."""
+    return cell.strip() != "[]" and (not means_nothing(cell) or cell.casefold() == "none")
 
 
 def _is_like_a_label(cell: str, dimension: Dimension) -> bool:
@@ -236,11 +269,14 @@ def _matches(sheet: Table, posts: Table, codebook: Mapping[str, Dimension]) -> M
         (name for name in _WHO if sheet.position(name) is not None and posts.position(name) is None), ""
     )
     names = pd.Series([f"{who} {name}" for name in sheet.groups(who)] if who else [""] * len(sheet))
+    wanted = {key for keys in sheet_keys for key in keys if key}
+    candidates = [post for post, keys in enumerate(post_keys) if not wanted.isdisjoint(keys)]
+    candidate_keys = [post_keys[post] for post in candidates]
     matches = []
     for name, own in names.groupby(names, sort=False):
-        rows = list(own.index)
-        while rows and (found := match_rows([sheet_keys[row] for row in rows], post_keys)):
-            matches.append((name, {rows[i]: post for i, post in found.items()}))
+        rows = list(own.index) if candidates else []
+        while rows and (found := match_rows([sheet_keys[row] for row in rows], candidate_keys)):
+            matches.append((name, {rows[i]: candidates[place] for i, place in found.items()}))
             rows = [row for i, row in enumerate(rows) if i not in found]
     return matches
 

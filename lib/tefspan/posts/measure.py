@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from tefspan.defaults import Hardware
 from tefspan.errors import InputError, counted
@@ -61,7 +62,7 @@ def measure(
     checks = _validation_paths(validation)
     check_outputs([table, codebook, labels], [out, shares, *checks.values()], report)
     with recorded_warnings() as caught:
-        reading = {"columns": columns, "encoding": encoding, "sheet": sheet, "limit": limit}
+        reading: dict[str, Any] = {"columns": columns, "encoding": encoding, "sheet": sheet, "limit": limit}
         posts = read_posts(table, codebook, labels, group=group, time=time, cluster=cluster, **reading)
         if out:
             check_fits(posts.table.frame.iloc[[pair.post for pair in posts.pairs]], Path(out))
