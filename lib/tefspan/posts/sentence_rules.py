@@ -41,7 +41,7 @@ _CORRECTIONS = {
 }
 
 
-def combine(whole: Array, sentences: Array, starts: Sequence[int] | Rows = (0,)) -> Array:
+def combine(whole: Array, sentences: Array, starts: Rows) -> Array:
     """(posts, labels), all posts' (sentences, labels) and each post's first row -> (posts, labels).
 
     The sentences' mean under TEF's weights counts for three quarters: unlike a sum, it does not grow a lean with

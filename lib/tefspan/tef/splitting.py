@@ -13,7 +13,9 @@ Span = tuple[int, int]
 
 _PAPER_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _PAPER_SHORTEST = 10  # characters
-_PARAGRAPH_END = re.compile(r"\n\s*\n\s*|(?:<br\s*/?>\s*)+", re.IGNORECASE)
+_PARAGRAPH_END = re.compile(r"\n\s*\n\s*|<[bB][rR]\s*/?>(?:\s*<[bB][rR]\s*/?>)*\s*")
+_HTML_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_WORD = re.compile(r"\w")
 _WINDOW = 2000  # characters: under 10 KB, above which sentencex is quadratic and leaves gaps
 
 _EMOJI = "[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u200d\ufe0f\U000e0020-\U000e007f]"
@@ -66,7 +68,7 @@ def sentence_spans(text: str, language: str = "en") -> list[Span]:
         starts.extend(first + start for start in _sentence_starts(block, language))
     worded_starts = []
     for start, end in pairwise([*starts, len(text)]):
-        if re.search(r"\w", tidy(text[start:end])):
+        if _WORD.search(_HTML_BREAK.sub("", text[start:end])):
             worded_starts.append(start)
     return list(pairwise([0, *worded_starts[1:], len(text)]))
 
@@ -107,6 +109,8 @@ def _is_wrapped(line: str, next_line: str, widest: int, reads_as_prose: bool) ->
 
 def _width(line: str) -> int:
     """In columns, of which a Chinese character takes two."""
+    if line.isascii():
+        return len(line)
     return len(line) + sum(east_asian_width(character) in "WF" for character in line)
 
 
@@ -144,7 +148,7 @@ def _boundaries(block: str, language: str) -> Iterator[int]:
 
 def tidy(text: str) -> str:
     """The text as a model reads it: HTML line breaks and runs of white space become one space."""
-    return " ".join(_PARAGRAPH_END.sub(" ", text).split())
+    return " ".join(_HTML_BREAK.sub(" ", text).split())
 
 
 SPLITTERS: dict[str, Callable[..., list[Span]]] = {"sentencex": sentence_spans, "paper": paper_spans}
