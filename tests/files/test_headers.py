@@ -61,6 +61,12 @@ def test_a_legend_that_could_be_the_header_stops_the_job(saved):
         texts(saved("text,what was said\n\nid,text\n1,Good\n"))
 
 
+def test_a_post_is_not_the_header_under_another_separator(saved):
+    with pytest.raises(InputError, match="no column 'text'"):
+        texts(saved("id;body\n1;Call, text, or write\n2;Fine\n"))
+    assert texts(saved("Survey\nid, text\n1, Good\n")) == ["Good"]
+
+
 def test_a_post_that_mentions_the_header_stays_a_post(saved):
     posts = ["Call, text, or write", "text", "Fine"]
     assert texts(saved("\n".join(["text", *posts]))) == posts

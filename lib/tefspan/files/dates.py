@@ -8,7 +8,6 @@ from functools import cache
 from typing import TypeAlias
 
 import pandas as pd
-from babel.dates import get_month_names
 from dateutil import parser
 
 from tefspan.errors import Mistakes, listed
@@ -150,6 +149,8 @@ def _worded_date(cell: str) -> _Parts | None:
 
 @cache
 def _month_names() -> parser.parserinfo:
+    from babel.dates import get_month_names  # slow to import
+
     spellings = [
         get_month_names(width, locale=each) for each in _LANGUAGES for width in ("wide", "abbreviated")
     ]

@@ -1,7 +1,7 @@
 """Rows of cells become a table: which is the header, which are data, and whether a quote has gone astray.
 
-The csv module splits the rows, and CleverCSV tells the separator. DuckDB and pandas would do both at once, but
-they guess in silence: they skip rows above a longer one, and do not say which row of the file a cell came from.
+The csv module splits the rows, and CleverCSV judges a doubtful separator. DuckDB's reader would do both, but it
+guesses in silence: it skips the rows above a longer one, and does not say which row of the file a cell is in.
 """
 
 import csv
@@ -11,7 +11,6 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
@@ -96,8 +95,8 @@ def _opens_a_table(position: int, opening: list[Row]) -> bool:
     row, above = opening[position], opening[:position]
     is_set_apart = above[-1].number < row.number - 1
     are_titles = all(len(each.filled) < len(row.filled) for each in above)
-    are_sentences = not row.is_prose and all(each.is_prose or each.extent == 1 for each in above)
-    if not (is_set_apart or are_titles or are_sentences):
+    are_sentences = all(each.is_prose or each.extent == 1 for each in above)
+    if not is_set_apart and (row.is_prose or not (are_titles or are_sentences)):
         return False
     neighbours = [other.cells for other in opening if other.cells != row.cells and other.extent > 1]
     return not any(any(map(_are_alike, row.cells, cells)) for cells in neighbours)
@@ -153,7 +152,7 @@ def frame_of_rows(path: Path, header: Row, rows: list[Row]) -> pd.DataFrame:
 
 def read_delimited(path: Path, text: str, fits: Fits) -> pd.DataFrame:
     csv.field_size_limit(2**31 - 1)
-    separator = max(",;\t|", key=partial(_merit, text[:100_000], fits))
+    separator = _separator(text[:100_000], fits)
     header = find_header(path, _split(text, separator), fits)
     if len(header.cells) == 1:
         separator = _NO_SEPARATOR
@@ -165,12 +164,16 @@ def read_delimited(path: Path, text: str, fits: Fits) -> pd.DataFrame:
     return frame_of_rows(path, header, rows)
 
 
-def _merit(sample: str, fits: Fits, separator: str) -> tuple[bool, float]:
-    """Whether the wanted header shows under this separator, and how regular the rows then are."""
-    from clevercsv import detect_pattern, dialect  # slow to import
+def _separator(sample: str, fits: Fits) -> str:
+    """The one under which the wanted header shows. Among several, that which gives the most regular rows."""
+    openings = {each: islice(_split(sample, each), _HEADER_WITHIN) for each in ",;\t|"}
+    fitting = [each for each, rows in openings.items() if any(fits(row.cells) for row in rows)]
+    if len(fitting) == 1:
+        return fitting[0]
+    from clevercsv.detect_pattern import pattern_score  # slow to import
+    from clevercsv.dialect import SimpleDialect
 
-    shows_header = any(fits(row.cells) for row in islice(_split(sample, separator), _HEADER_WITHIN))
-    return shows_header, detect_pattern.pattern_score(sample, dialect.SimpleDialect(separator, '"', ""))
+    return max(fitting or openings, key=lambda each: pattern_score(sample, SimpleDialect(each, '"', "")))
 
 
 def _split(text: str, separator: str, **dialect: Any) -> Iterator[Row]:

@@ -18,7 +18,6 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import jinja2
 import pandas as pd
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
@@ -267,6 +266,8 @@ def _write_cell(sheet: Any, row: int, position: int, value: Any, style: Any) -> 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
     """A self-contained HTML report. Every value is escaped, and the page runs no script and fetches nothing."""
+    import jinja2  # slow to import
+
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters.update(cell=_shown, counted=counted)
