@@ -64,7 +64,7 @@ class Encoder:
 def is_encoder(name: str) -> bool:
     """Whether a model reads a text in both directions, and so cannot be prompted."""
     try:
-        config = transformers.AutoConfig.from_pretrained(name)
+        config = transformers.AutoConfig.from_pretrained(name, revision=choose_revision(name))
     except (OSError, ValueError):
         return False  # loading it will say why
     return config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not config.is_encoder_decoder

@@ -102,7 +102,7 @@ def _open(posts: Posts, method: Method, hardware: Hardware, base_url: str | None
     from tefspan.engine.loading import TINY, model_to_measure
     from tefspan.learn import embeddings
 
-    if hardware.model and not base_url and embeddings.is_encoder(hardware.model):
+    if hardware.model and hardware.model != TINY and not base_url and embeddings.is_encoder(hardware.model):
         if method.rule != BRANCHES:
             raise InputError(
                 f"{hardware.model} is a sentence encoder, which only the rule `branches` can use."
@@ -144,7 +144,9 @@ def _info(posts: Posts, method: Method, results: dict[str, Labelling], pilot: bo
     if pilot and info["pilot"]:
         table = pd.DataFrame(info["pilot"]).replace({"chosen": {True: "yes", False: ""}})
         text = table.to_string(index=False, na_rep="", float_format="{:.2f}".format)
-        LOG.info(f"Cross-validated on the labelled posts; minutes are for the whole table.\n{text}")
+        LOG.info(
+            f"The minutes are for the whole table. Ten labelled posts or more are cross-validated.\n{text}"
+        )
     return info | {"dimensions": dimensions}
 
 
