@@ -47,7 +47,7 @@ parts:
       - file: book/manual/jobs
       - file: book/manual/measure
       - file: book/manual/shares
-      - file: book/manual/reports
+      - file: book/manual/marks
       - file: book/manual/profiles
       - file: notebooks/manual/rerun
       - file: notebooks/manual/parameters

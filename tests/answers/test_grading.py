@@ -168,13 +168,13 @@ def test_a_limit_is_held_against_the_figure_as_it_is_shown(page):
     assert "<td>0.70</td>" in (text := page(answers(human[:-1], flipped[:-1]))) and "under 0.70" not in text
 
 
-@pytest.mark.parametrize(("errors", "advice"), [(0, "more random marks would be likely"), (10, "hardly")])
+@pytest.mark.parametrize(("errors", "advice"), [(0, "more random marks"), (10, "hardly")])
 def test_a_target_that_cannot_be_met_says_what_can_and_what_would_help(page, errors, advice):
     human = ["low", "high"] * 20
     text = page(answers(human + [""], ["mid"] * errors + human[errors:] + ["low"]), target_error=0.1)
-    assert "10% cannot be promised" in text and advice in text
+    assert "10% cannot be shown" in text and advice in text
     bound = binomtest(errors, 40).proportion_ci(0.99).high
-    assert f"on {errors} of its 40 surest" in text and f"up to {np.ceil(100 * bound):.0f}%" in text
+    assert f"on {errors} of its 40 surest" in text and f"as high as {np.ceil(100 * bound):.0f}%" in text
 
 
 def test_rows_that_were_trained_on_are_checked_by_their_held_out_prediction_or_left_out(page, saying):

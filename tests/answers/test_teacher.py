@@ -104,3 +104,25 @@ def test_the_examples_commands_run_as_printed(capsys, monkeypatch):
         if line.startswith("  tefspan") and "quiz" in line:
             run(line.removeprefix("  tefspan"))
     assert len(pd.read_excel("gradebook.xlsx")) == 20
+
+
+@pytest.mark.parametrize("sheet_is_elsewhere", [False, True])
+def test_the_chapter_takes_an_unmarked_export_through_a_sample_a_review_and_a_rerun(
+    quiz, run_cells, sheet_is_elsewhere
+):
+    truth, totals = quiz
+    given = {"file": "quiz.csv", "rubrics": "rubrics.yaml", "out": ".", "method": "words"}
+    first_sheet = "mine.xlsx" if sheet_is_elsewhere else "marks.xlsx"
+    if sheet_is_elsewhere:
+        tefspan.sample("quiz.csv", 150, first_sheet, rubrics="rubrics.yaml")
+    else:
+        assert run_cells("apply/answers", given)["scorer"] is None
+    assert len(mark(first_sheet, truth)) == 150
+    run_cells("apply/answers", given | {"marks": first_sheet * sheet_is_elsewhere})
+    review = mark("review.xlsx", truth)
+    assert pd.read_excel("gradebook.xlsx").needs_a_person.sum() == len(review) > 0
+
+    scored = run_cells("apply/answers", given | {"marks": "review.xlsx" * sheet_is_elsewhere})["scored"]
+    hers = scored[scored.scored_by == "person"]
+    assert len(hers) == 150 + len(review) and list(hers.final_score) == list(hers.answer.map(truth))
+    assert (pd.read_excel("gradebook.xlsx").total == totals).mean() > 0.9

@@ -243,7 +243,7 @@ def _reasons(
             np.full(len(rows), np.isinf(trust.least)),
             "your marks show no confidence from which the scorer is safe",
         ),
-        (rows.confidence < trust.least, f"the scorer's confidence is under {trust.least:.2f}"),
+        (rows.confidence < trust.least, f"the scorer's confidence is under {trust.least:.3g}"),
         (
             gives_none & (rows.confidence < trust.least_for_none),
             "the scorer is not sure enough to give no credit",

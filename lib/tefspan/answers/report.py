@@ -9,7 +9,15 @@ import pandas as pd
 
 from tefspan.answers.grading import Grading
 from tefspan.answers.stored import Trained
-from tefspan.answers.trust import Scales, agreement_of, error_bound, group_gaps, trade_off, validation_table
+from tefspan.answers.trust import (
+    MOST_WRONG,
+    Scales,
+    Trust,
+    agreement_of,
+    error_bound,
+    group_gaps,
+    validation_table,
+)
 from tefspan.errors import counted
 from tefspan.files.writing import write_page
 from tefspan.statistics import FEWEST, confusion
@@ -64,33 +72,37 @@ def advice(grading: Grading, target: float | None) -> str:
         return (
             "On no question does the scorer do better than the commonest level. Mark more, and train again."
         )
-    table = trade_off(checked, grading.scales)
+    table = trust.trade_off
     if np.isfinite(trust.least):
-        kept = checked[checked.confidence >= trust.least]
+        row = table[table.threshold == trust.least].iloc[0]
         promise = f", and with 95% assurance on at most {100 * target:g}% of such answers" if target else ""
         return (
-            f"The scorer's marks stand from a confidence of {trust.least:.2f}. There it differed from you on "
-            f"{(kept.mark != kept.prediction).sum():,} of {counted(len(kept), 'held-out mark')}{promise}."
+            f"Its marks stand from a confidence of {trust.least:.3g}, on {counted(len(trust.questions), 'question')}. "
+            f"There it differed from you on {row.errors:,.0f} of {row.kept:,.0f} held-out marks{promise}."
         )
+    missed = (
+        f"An error rate of at most {100 * (target or MOST_WRONG):g}% cannot be shown, so every unmarked answer "
+        "is flagged."
+    )
+    if table.empty:
+        return f"{missed} The scorer is sure of no answer. Mark more, and train again."
     best = table.loc[table.bound.idxmin()]
     evidence = (
-        f"At best the scorer differed from you on {best.errors:,.0f} of its {best.kept:,.0f} surest held-out "
-        f"marks, which by chance allows a true rate of up to {np.ceil(100 * best.bound):.0f}%."
+        f"The scorer differed from you on {best.errors:,.0f} of its {best.kept:,.0f} surest held-out marks, but "
+        f"the true rate may be as high as {np.ceil(100 * best.bound):.0f}%."
     )
-    if target is None:
-        return f"No confidence is safe yet, so every unmarked answer is flagged. {evidence} Mark more, and train again."
-    missed = f"An error rate of {100 * target:g}% cannot be promised, so every unmarked answer is flagged."
-    return f"{missed} {evidence} {_more_marks(table, len(checked), target)}"
+    return f"{missed} {evidence} {_more_marks(trust, len(checked), target or MOST_WRONG)}"
 
 
-def _more_marks(table: pd.DataFrame, marks: int, target: float) -> str:
+def _more_marks(trust: Trust, marks: int, target: float) -> str:
     """How many it would take if the error rates stayed as they are, with one error added for caution."""
+    table = trust.trade_off
     rates = (table.errors + 1) / (table.kept + 1)
     for times in np.geomspace(1.1, 20, 40):
-        if (error_bound(times * rates * table.kept, times * table.kept) <= target).any():
+        if (error_bound(times * rates * table.kept, times * table.kept, trust.risk) <= target).any():
             more = 10 * int(np.ceil((times - 1) * marks / 10))
-            return f"About {more:,} more random marks would be likely to narrow that to your target."
-    return "More checking will hardly narrow that to your target. Training on twice as many marks may."
+            return f"Narrowing that will take about {more:,} more random marks, or more."
+    return "More checking will hardly narrow that enough. Training on twice as many marks may."
 
 
 def write_training_report(path: Path, info: Mapping[str, Any], checked: pd.DataFrame, scales: Scales) -> None:
@@ -133,6 +145,7 @@ def write_report(
         grading.scales,
         asked,
         steps=steps,
+        trade=_shown_trade_off(grading.trust.trade_off),
         counts=f"{_outcome(grading)} {counted(len(checked), 'mark')} can be compared fairly.",
         notes=[*notes, *(alarm for name, table in gaps.items() for alarm in _group_alarms(name, table))],
         review=[
@@ -167,20 +180,17 @@ def _write(
     if len(checked):
         summary = validation_table(checked, scales)
         values["summary"] = pd.concat([summary[1:], summary[:1]])[_LEADING]
-        values["trade"] = _shown_trade_off(trade_off(checked, scales), len(checked))
     if info.get("comparison"):
         values["comparison"] = pd.DataFrame(info["comparison"]).set_index("candidate").astype(str)
     write_page("answers", path, title=title, info=info, sections=sections, **values)
 
 
-def _shown_trade_off(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    shares = {
-        "answers kept": table.kept / count,
-        "errors seen": table.errors / table.kept,
-        "errors at most": np.ceil(100 * table.bound) / 100,
-    }
-    shown = pd.DataFrame(shares).map("{:.0%}".format)
-    return shown.set_axis(table.threshold.map("{:.2f}".format)).rename_axis("from a confidence of")
+def _shown_trade_off(table: pd.DataFrame) -> pd.DataFrame | None:
+    if table.empty:
+        return None
+    most = np.ceil(100 * table.bound).map("{:.0f}%".format)
+    shown = pd.DataFrame({"held-out marks": table.kept, "errors": table.errors, "true rate at most": most})
+    return shown.set_axis(table.threshold.map("{:.3g}".format)).rename_axis("from a confidence of")
 
 
 def _section(scale: Trained, rows: pd.DataFrame) -> dict[str, Any]:

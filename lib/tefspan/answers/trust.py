@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import beta, binom, t
 
 from tefspan.answers.rubrics import level_values
@@ -16,33 +17,53 @@ from tefspan.ruspan.questions import Question
 from tefspan.statistics import FEWEST, agreement, macro_f1
 
 MOST_WRONG = 0.15  # of the scores that stand without a person
-MOST_DENIED = 0.05  # of the answers that earned credit: those that get none, and no flag
+MOST_DENIED = 0.04  # of the held-out answers that earned credit: those that would get none, and no flag
+# Below the first, many sure answers would let a few doubtful ones pass on their average.
+_THRESHOLDS = np.arange(28, 39) / 40
 ALL = "all questions"
 Scales = Mapping[str, Trained]
 
 
 @dataclass(frozen=True)
 class Trust:
-    """A score on one of `questions` stands from a confidence of `least`, or `least_for_none` if it is the lowest."""
+    """A score on one of `questions` stands from a confidence of `least`, or `least_for_none` if it is the lowest.
+
+    `trade_off` has a row for each `threshold` that was tried: the marks `kept` from there up on those questions,
+    their `errors`, and the `bound` on that rate, at the `risk` of being wrong.
+    """
 
     questions: frozenset[str]
-    least: float = np.inf
-    least_for_none: float = np.inf
+    least: float
+    least_for_none: float
+    trade_off: pd.DataFrame
+    risk: float
 
 
 def find_trust(checked: pd.DataFrame, scales: Scales, target: float | None = None) -> Trust:
-    """With a `target`, the error rate is promised with 95% assurance. Without, it is expected."""
+    """Each threshold is held to its bound at 95%. A `target` is a promise, so its ten bounds hold together."""
     if len(checked) < FEWEST:
-        return Trust(frozenset())
-    by_question = checked.groupby("question_id")
-    right = (checked.mark == checked.prediction).groupby(checked.question_id).sum()
-    by_guessing = by_question.mark.agg(lambda marks: marks.value_counts().max())
+        return Trust(frozenset(), np.inf, np.inf, pd.DataFrame(), 0.05)
+    is_wrong = checked.mark != checked.prediction
+    right = (~is_wrong).groupby(checked.question_id).sum()
+    by_guessing = checked.groupby("question_id").mark.agg(lambda marks: marks.value_counts().max())
     questions = frozenset(right.index[right > by_guessing])
-    table = trade_off(checked, scales)
-    is_safe = table.bound <= (target or MOST_WRONG)
-    least = table.threshold[is_safe].min() if is_safe.any() else np.inf
-    spares_credit = (table.threshold >= least) & (table.denied <= MOST_DENIED)
-    return Trust(questions, least, table.threshold[spares_credit].min() if spares_credit.any() else np.inf)
+
+    confidence = checked.confidence.to_numpy(float)
+    deciles = np.unique(np.quantile(confidence, np.arange(10) / 10, method="lower"))
+    thresholds, risk = (deciles, 0.05 / 10) if target else (_THRESHOLDS, 0.05)
+    is_sure = confidence >= thresholds[:, None]
+    is_kept = is_sure & checked.question_id.isin(questions).to_numpy()
+    table = pd.DataFrame({"threshold": thresholds, "kept": is_kept.sum(axis=1)})
+    table["errors"] = is_kept[:, is_wrong].sum(axis=1)
+    # The questions were picked by these same marks, so the bound must also hold without that pick.
+    unpicked = error_bound(is_sure[:, is_wrong].sum(axis=1), is_sure.sum(axis=1), risk)
+    table["bound"] = np.maximum(error_bound(table.errors, table.kept, risk), unpicked)
+    least = min(thresholds[table.bound <= (target or MOST_WRONG)], default=np.inf)
+
+    has_credit, is_denied = _credit(checked, scales)
+    spares_credit = is_kept[:, is_denied].sum(axis=1) <= MOST_DENIED * has_credit.sum()
+    least_for_none = min(thresholds[spares_credit & (thresholds >= least)], default=np.inf)
+    return Trust(questions, least, least_for_none, table[table.kept > 0], risk)
 
 
 def is_belied(trust: Trust, checked: pd.DataFrame, target: float | None = None) -> bool:
@@ -52,22 +73,9 @@ def is_belied(trust: Trust, checked: pd.DataFrame, target: float | None = None) 
     return bool(binom.sf(errors - 1, len(kept), target or MOST_WRONG) < 0.05)
 
 
-def trade_off(checked: pd.DataFrame, scales: Scales) -> pd.DataFrame:
-    """For ten confidences from low to high: the answers `kept` from there up, their `errors`, the `bound` on
-    that rate, and the share of all answers with credit that would be `denied` it."""
-    confidence = checked.confidence.to_numpy(float)
-    thresholds = np.unique(np.quantile(confidence, np.arange(10) / 10, method="lower"))
-    is_kept = confidence >= thresholds[:, None]
-    has_credit, is_denied = _credit(checked, scales)
-    table = pd.DataFrame({"threshold": thresholds, "kept": is_kept.sum(axis=1)})
-    table["errors"] = is_kept[:, checked.mark != checked.prediction].sum(axis=1)
-    table["bound"] = error_bound(table.errors, table.kept)
-    return table.assign(denied=is_kept[:, is_denied].sum(axis=1) / max(1, has_credit.sum()))
-
-
-def error_bound(errors: pd.Series, count: pd.Series) -> np.ndarray:
-    """An exact binomial bound on an error rate, at a tenth of 5%, since ten thresholds are tried."""
-    return np.nan_to_num(beta.ppf(1 - 0.05 / 10, errors + 1, count - errors), nan=1)
+def error_bound(errors: ArrayLike, count: ArrayLike, risk: float) -> np.ndarray:
+    """An exact binomial bound on an error rate."""
+    return np.nan_to_num(beta.ppf(1 - risk, np.add(errors, 1), np.subtract(count, errors)), nan=1)
 
 
 def _credit(checked: pd.DataFrame, scales: Scales) -> tuple[pd.Series, pd.Series]:
