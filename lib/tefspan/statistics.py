@@ -1,6 +1,6 @@
 """Each statistic that a job reports, in one place. Accuracy and F1 are percentages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -15,7 +15,6 @@ from sklearn.metrics import cohen_kappa_score
 
 from tefspan.errors import listed
 
-Metric = Callable[[Any, Any], float]
 FEWEST = 10  # rows that people have labelled or marked: with fewer, nothing is fitted or checked
 BINS = 10  # of confidence, for calibration
 MOST_PAIRED = 12  # coders: a larger crowd is compared only as a whole
@@ -75,42 +74,6 @@ def confusion(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> p
     """Counts, with people's labels as rows and the model's as columns."""
     counts = pd.crosstab(np.asarray(gold), np.asarray(predicted))
     return counts.reindex(index=labels, columns=labels, fill_value=0).rename_axis(index=None, columns=None)
-
-
-def estimate(
-    metric: Metric,
-    gold: ArrayLike,
-    predicted: ArrayLike,
-    minus: ArrayLike | None = None,
-    clusters: ArrayLike | None = None,
-    draws: int = 1000,
-) -> Estimate:
-    """A metric with its percentile bootstrap interval.
-
-    With `minus`, other predictions of the same items, it is the paired difference. Items that share a value
-    of `clusters`, such as the pairs of one post, are drawn together.
-    """
-    sides = [gold, predicted] if minus is None else [gold, predicted, minus]
-    truth, ours, *other = np.unique(np.asarray(sides), return_inverse=True)[1].reshape(len(sides), -1)
-
-    def at(rows: Any) -> float:
-        return metric(truth[rows], ours[rows]) - (metric(truth[rows], other[0][rows]) if other else 0)
-
-    return bootstrap(at, np.arange(len(truth)) if clusters is None else clusters, draws)
-
-
-def bootstrap(statistic: Callable[[Any], float], clusters: ArrayLike, draws: int = 1000) -> Estimate:
-    """A function of some row numbers, over all rows, with its interval from resampling whole clusters."""
-    groups = np.unique(np.asarray(clusters), return_inverse=True)[1]
-    count = groups.max() + 1
-    rows = np.arange(len(groups))
-    rng = np.random.default_rng(0)
-    resampled = []
-    for _ in range(draws):
-        times_drawn = np.bincount(rng.integers(count, size=count), minlength=count)
-        resampled.append(statistic(np.repeat(rows, times_drawn[groups])))
-    low, high = np.percentile(resampled, [2.5, 97.5])
-    return Estimate(statistic(rows), float(low), float(high))
 
 
 # Whether its confidence can be believed

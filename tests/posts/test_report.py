@@ -111,3 +111,17 @@ def test_the_terminal_gives_the_corrected_shares_and_what_the_model_added(measur
     row = measure(labelled(["Yes.", "No."], ["favour", "against"], 30)).shares().iloc[0]
     assert f"favour 50.0% ({row.low:.1%} to {row.high:.1%})" in caplog.text
     assert f"The model made the intervals {row.narrowed:.0%} narrower" in caplog.text and row.narrowed > 0.2
+
+
+def test_a_dimension_may_have_a_single_label_that_is_there_or_not(measure, codebook, words_of):
+    codebook["dimensions"]["stance"] |= {"multiple": True, "labels": {"favour": "The writer supports it."}}
+    result = measure(labelled(["Yes.", "Yes.", "Rain.", "Sun."], ["favour", "none", "none", "none"], 15))
+    assert list(result.validation()["labels"].iloc[0]) == [
+        "stance",
+        "favour",
+        0.5,
+        1,
+        pytest.approx(2 / 3),
+        15,
+    ]
+    assert list(result.shares().iloc[0][["posts", "share", "corrected"]]) == [120, 0.5, 0.25]

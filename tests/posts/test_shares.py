@@ -6,7 +6,7 @@ import pytest
 import tefspan
 import yaml
 from scipy.stats import binomtest
-from tefspan.posts.shares import Draw, Labelled, corrected_shares, draw, weigh
+from tefspan.posts.shares import Draw, Sample, corrected_shares, draw, weigh
 
 FORMATS = Path(__file__).parents[1] / "formats"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -56,7 +56,7 @@ def laid_out(has_label, addresses=None):
 
 
 def estimated(model, people, weighed, clusters=None):
-    return corrected_shares(model, Labelled.among(weighed, pd.RangeIndex(len(model)), people), clusters)
+    return corrected_shares(model, Sample.among(weighed, pd.RangeIndex(len(model)), people), clusters)
 
 
 def weighed(groups, *sheets):
@@ -287,3 +287,17 @@ def test_several_labels_go_from_a_draw_to_corrected_shares(labelled_by, run, wor
     alphas = pd.read_csv("v_agreement.csv").set_index("label").alpha
     assert alphas.rent == 1 > alphas.tax > 0.5
     assert "need not add up to 100" in words_of("r.html") and "whole set of labels" in words_of("r.html")
+
+
+def test_with_a_random_model_several_labels_still_get_their_true_shares(tiny):
+    words = [" ".join(["Post", str(i), *["tax"] * (i % 2), *["war"] * (i % 5 == 0)]) for i in range(120)]
+    labels = {"tax": "It is about tax.", "war": "It is about war."}
+    codebook = {
+        "dimensions": {"topic": {"question": "What is it about?", "multiple": True, "labels": labels}}
+    }
+    posts = pd.DataFrame({"text": words})
+    sheet = tefspan.sample(posts, 60, codebook=codebook)
+    sheet["label"] = [", ".join(text.split()[2:]) or "none" for text in sheet.text]
+    shares = tefspan.measure(posts, codebook, tiny, labels=sheet).shares()
+    assert (shares.low < [0.5, 0.2]).all() and (shares.high > [0.5, 0.2]).all()
+    assert (shares.high - shares.low < 0.3).all() and set(shares.posts) == {120}

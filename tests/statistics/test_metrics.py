@@ -2,27 +2,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 from tefspan.book.timing import race, speed_up
-from tefspan.statistics import accuracy, estimate, macro_f1
+from tefspan.statistics import macro_f1
 
 
 def test_macro_f1_over_a_fixed_label_set():
     assert macro_f1([0, 0, 1], [0, 1, 1]) == pytest.approx(200 / 3)
     assert macro_f1([0, 0], [0, 0], labels=[0, 1]) == 50
-
-
-def test_the_interval_covers_about_95_times_in_100():
-    rng = np.random.default_rng(0)
-    found = [estimate(accuracy, np.ones(100, bool), rng.random(100) < 0.7, draws=200) for _ in range(200)]
-    assert 0.9 <= np.mean([e.low <= 70 <= e.high for e in found]) < 0.99
-
-
-def test_pairing_narrows_and_clustering_widens():
-    gold, predicted = ["a"] * 200, ["a"] * 100 + ["b"] * 100
-    assert str(estimate(accuracy, gold, predicted, minus=predicted)) == "0.0 (0.0 to 0.0)"
-    assert (
-        estimate(accuracy, gold, predicted, clusters=np.arange(200) // 20).low
-        < estimate(accuracy, gold, predicted).low - 10
-    )
 
 
 def test_a_race_alternates_and_ratios_are_taken_within_a_round():

@@ -4,7 +4,7 @@ import html
 import json
 import re
 import unicodedata
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -111,7 +111,6 @@ class Table:
 
 
 TableSource: TypeAlias = Table | pd.DataFrame | str | Path
-Keys: TypeAlias = Sequence[Hashable | None]  # what a row is known by, from the strictest to the loosest
 
 
 def as_list(given: Any) -> list[Any]:
@@ -200,21 +199,3 @@ def with_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
             new_names[name] = new_name
     parts = [frame.rename(columns=new_names), added]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-
-
-def match_rows(sheet: Sequence[Keys], table: Sequence[Keys]) -> dict[int, int]:
-    """Find a sheet's rows in the table that they were drawn from, after either was sorted, edited or cut.
-
-    Gives the table's position for each position of the sheet that has one. No row is matched twice.
-    """
-    matched: dict[int, int] = {}
-    for strictness in range(len(table[0])):
-        taken = set(matched.values())
-        free: dict[Hashable, deque[int]] = defaultdict(deque)
-        for position, keys in enumerate(table):
-            if position not in taken and keys[strictness] is not None:
-                free[keys[strictness]].append(position)
-        for position, keys in enumerate(sheet):
-            if position not in matched and free.get(keys[strictness]):
-                matched[position] = free[keys[strictness]].popleft()
-    return matched

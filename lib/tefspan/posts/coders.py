@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -17,12 +17,10 @@ import pandas as pd
 from tefspan.errors import InputError, Mistakes, counted, listed, unknown
 from tefspan.files.reading import read_table
 from tefspan.files.table import (
-    Keys,
     Table,
     TableSource,
     as_cell,
     header_key,
-    match_rows,
     means_nothing,
     plain_text,
     unguarded,
@@ -246,9 +244,10 @@ def _joined(labels: Sequence[str], dimension: Dimension) -> str:
 
 # Which post a row is about
 
-Matches = list[
-    tuple[str, dict[int, int]]
-]  # for each coder: her name if the sheet gives it, and each row's post
+Key = tuple[str, ...] | None
+Keys = list[Key]  # what a row is known by, from the strictest to the loosest
+# For each coder: her name if the sheet gives it, and the post of each of her rows.
+Matches = list[tuple[str, dict[int, int]]]
 
 
 def _matches(sheet: Table, posts: Table, codebook: Mapping[str, Dimension]) -> Matches:
@@ -269,16 +268,35 @@ def _matches(sheet: Table, posts: Table, codebook: Mapping[str, Dimension]) -> M
         (name for name in _WHO if sheet.position(name) is not None and posts.position(name) is None), ""
     )
     names = pd.Series([f"{who} {name}" for name in sheet.groups(who)] if who else [""] * len(sheet))
-    wanted = {key for keys in sheet_keys for key in keys if key}
-    candidates = [post for post, keys in enumerate(post_keys) if not wanted.isdisjoint(keys)]
-    candidate_keys = [post_keys[post] for post in candidates]
+    wanted = {key for keys in sheet_keys for key in enumerate(keys) if key[1]}
+    posts_by_key = defaultdict(list)
+    for post, keys in enumerate(post_keys):
+        for key in wanted.intersection(enumerate(keys)):
+            posts_by_key[key].append(post)
     matches = []
     for name, own in names.groupby(names, sort=False):
-        rows = list(own.index) if candidates else []
-        while rows and (found := match_rows([sheet_keys[row] for row in rows], candidate_keys)):
-            matches.append((name, {rows[i]: candidates[place] for i, place in found.items()}))
-            rows = [row for i, row in enumerate(rows) if i not in found]
+        rows = {row: sheet_keys[row] for row in own.index}
+        while found := _match_once(rows, posts_by_key):
+            matches.append((name, found))
+            rows = {row: keys for row, keys in rows.items() if row not in found}
     return matches
+
+
+def _match_once(
+    rows: Mapping[int, Keys], posts_by_key: Mapping[tuple[int, Key], list[int]]
+) -> dict[int, int]:
+    """No post goes to two rows, and a stricter key comes first."""
+    post_of: dict[int, int] = {}
+    taken = set()
+    for strictness in range(max(map(len, rows.values()), default=0)):
+        for row, keys in rows.items():
+            free = (
+                post for post in posts_by_key.get((strictness, keys[strictness]), []) if post not in taken
+            )
+            if row not in post_of and (post := next(free, None)) is not None:
+                post_of[row] = post
+                taken.add(post)
+    return post_of
 
 
 def _keys(

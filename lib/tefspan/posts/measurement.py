@@ -18,7 +18,7 @@ from tefspan.files.table import with_columns
 from tefspan.files.writing import check_outputs
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.report import Sentences, methods_paragraph, narrowing, write_report
-from tefspan.posts.shares import Labelled, corrected_shares, is_lopsided
+from tefspan.posts.shares import Sample, corrected_shares, is_lopsided
 from tefspan.posts.table import ALL, Cuts, Posts, read_cuts
 from tefspan.posts.validation import Validation, indicators, validate
 from tefspan.statistics import FEWEST
@@ -228,7 +228,7 @@ def _shares_among(verdicts: pd.DataFrame, name: str, posts: Posts, cuts: Cuts) -
     is_labelled = verdicts.index.isin(posts.weights[name].index)
     corrected = np.full((len(totals), 4), np.nan)
     if is_labelled.sum() >= FEWEST:
-        labelled = Labelled.among(posts.weights[name], verdicts.index, laid_out(verdicts.gold))
+        labelled = Sample.among(posts.weights[name], verdicts.index, laid_out(verdicts.gold))
         clusters = None if cuts.clusters is None else cuts.clusters[verdicts.index]
         corrected = corrected_shares(model, labelled, clusters)
     return [

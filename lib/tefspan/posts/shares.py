@@ -17,9 +17,7 @@ Array = NDArray[np.float64]
 DRAWN_WITHIN = "drawn_within"  # the column whose groups each gave their part
 DRAWN_CHANCE = "drawn_chance"  # the row's chance of being drawn
 DRAWN_FROM = "drawn_from"  # how many posts there were to draw from
-DRAWN_PLACE = (
-    "drawn_place"  # the post's place in its table, where nothing else tells it from one with its text
-)
+DRAWN_PLACE = "drawn_place"  # the post's place in its table, which tells it from its twins
 
 _NEARLY_ALL = 0.95  # of a table's posts: a draw from so many stands for the table
 
@@ -179,7 +177,7 @@ def _stratified(draws: Sequence[Draw], groups: pd.Series) -> tuple[pd.DataFrame,
 
 
 @dataclass(frozen=True)
-class Labelled:
+class Sample:
     """The labelled ones among some posts."""
 
     rows: NDArray[np.intp]  # their places among those posts
@@ -189,7 +187,7 @@ class Labelled:
     stratum_counts: NDArray[np.intp]  # the labelled posts of each stratum, in the whole table
 
     @classmethod
-    def among(cls, weighed: pd.DataFrame, posts: pd.Index, people: Array) -> "Labelled":
+    def among(cls, weighed: pd.DataFrame, posts: pd.Index, people: Array) -> "Sample":
         """From what `weigh` gave. `people` has a row for each of `posts`, of which only the labelled are read."""
         strata = pd.factorize(weighed.stratum)[0]
         places = weighed.index.get_indexer(posts)
@@ -198,7 +196,7 @@ class Labelled:
         return cls(rows, people[rows], weighed.weight.to_numpy()[own], strata[own], np.bincount(strata))
 
 
-def corrected_shares(model: Array, labelled: Labelled, clusters: NDArray[np.intp] | None = None) -> Array:
+def corrected_shares(model: Array, labelled: Sample, clusters: NDArray[np.intp] | None = None) -> Array:
     """(labels, 4): each share, the ends of its 95% interval, and by what part the model narrowed that interval.
 
     `model` is (posts, labels + 1): whether the model gave each label, and whether the post counts at all.
@@ -214,7 +212,7 @@ def corrected_shares(model: Array, labelled: Labelled, clusters: NDArray[np.intp
     return np.column_stack([helped, narrowed])
 
 
-def _trust(model: Array, labelled: Labelled) -> float:
+def _trust(model: Array, labelled: Sample) -> float:
     """From 0 to 1: the model counts as far as it follows people (PPI++). All labels share it, so shares add up."""
     totals = labelled.weights @ labelled.people
     shares = totals[:-1] / totals[-1]
@@ -231,7 +229,7 @@ def _centred(verdicts: Array, shares: Array) -> Array:
     return verdicts[:, :-1] - shares * verdicts[:, -1:]
 
 
-def _estimate(model: Array, labelled: Labelled, clusters: NDArray[np.intp] | None, trust: float) -> Array:
+def _estimate(model: Array, labelled: Sample, clusters: NDArray[np.intp] | None, trust: float) -> Array:
     """(labels, 3): the share and its interval."""
     weights = labelled.weights / labelled.weights.sum()
     errors = labelled.people - trust * model[labelled.rows]
@@ -278,7 +276,7 @@ def _wilson(shares: Array, margins: Array, least: float) -> Array:
     return np.column_stack([shares, middle - half, middle + half]).clip(0, 1)
 
 
-def _saved_by_strata(residuals: Array, labelled: Labelled) -> Array:
+def _saved_by_strata(residuals: Array, labelled: Sample) -> Array:
     """The variance that is avoided because each stratum gave a fixed number of posts."""
     count = len(labelled.stratum_counts)
     stood_for = np.bincount(labelled.strata, labelled.weights, count)

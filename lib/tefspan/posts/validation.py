@@ -52,7 +52,10 @@ def validate(checked: pd.DataFrame, coders: Mapping[str, dict[int, str]], dimens
         labels.append(NOT_ADDRESSED)
     gold = indicators(checked.gold, labels).astype(int)
     predicted = indicators(checked.prediction, labels).astype(int)
-    precision, recall, f1, n = precision_recall_fscore_support(gold, predicted, zero_division=np.nan)
+    # With a spare column, since scikit-learn takes a single one for a list of classes.
+    padded = (np.pad(each, [(0, 0), (0, 1)]) for each in (gold, predicted))
+    found = precision_recall_fscore_support(*padded, labels=range(len(labels)), zero_division=np.nan)
+    precision, recall, f1, n = found
     confusion = pd.DataFrame(gold.T @ predicted, labels, labels).add_prefix("model_")
     people = pd.DataFrame(coders, checked.index, dtype=object).rename(columns={"model": "input_model"})
     agreements = _agreements(checked, people, dimension)
