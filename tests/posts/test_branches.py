@@ -1,6 +1,8 @@
 """The rule `branches`, on tiny random models: what holds by construction, whatever a model knows."""
 
+import gc
 import logging
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,6 +13,7 @@ import tefspan
 import torch
 import transformers
 from tefspan.engine.backend import Probabilities
+from tefspan.engine.loading import shared_backbone
 from tefspan.engine.tiny import byte_tokenizer
 from tefspan.learn import embeddings
 from tefspan.posts import deciding, labelling
@@ -222,6 +225,15 @@ def test_sentences_are_judged_only_when_asked_for(tiny, heard):
     np.testing.assert_allclose(sentences.filter(like="p_").sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("rule", ["branches", "tef"])
+def test_a_result_does_not_hold_its_model_and_still_gives_its_sentences(tiny, model_of, rule):
+    first = tefspan.measure(table(2), topics(), tiny, rule)
+    weights = weakref.ref(shared_backbone(tiny).model)
+    tefspan.measure(table(2), topics(), model_of("qwen2"), rule)
+    gc.collect()
+    assert weights() is None and first.sentences.p_tax.notna().sum() == 4
+
+
 def test_the_whole_codebook_reaches_the_prompt_and_no_name_does(tiny, heard):
     labels = {
         "zzz": {"description": "Wet {place}.", "examples": ["Drizzle."], "exclude": "Snow."},
@@ -271,7 +283,7 @@ def test_another_language_takes_the_multilingual_models(tiny, monkeypatch, text,
 
 
 def test_an_encoder_alone_measures_and_loads_no_language_model(encoder, monkeypatch):
-    monkeypatch.delattr(labelling, "open_backend")
+    monkeypatch.setattr(labelling, "open_backend", lambda *_: pytest.fail("a language model was opened"))
     result = tefspan.measure(table(30, 20), topics(), encoder)
     assert result.info["model"] == encoder and result.info["dimensions"]["topic"]["reading"] == "embeddings"
     assert set(result.documents.prediction) <= set(TOPICS) and len(result.sentences) == 60
@@ -343,7 +355,8 @@ def test_one_label_alone_may_be_present_or_not(server):
     posts = pd.DataFrame({"text": [f"Note {i} on {'tax' if i % 2 else 'cake'}." for i in range(14)]})
     truth = ["not_addressed", "tax"] * 7
     codebook = topics({"tax": TOPICS["tax"]}, multiple=True)
-    assert list(tefspan.measure(posts, codebook, "served").documents.prediction) == truth
+    for labelled in (posts, posts.assign(label=truth[:12] + ["", ""])):
+        assert list(tefspan.measure(labelled, codebook, "served").documents.prediction) == truth
 
 
 def test_what_a_sentence_rule_cannot_do_is_refused_before_a_model_loads():

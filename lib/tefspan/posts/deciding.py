@@ -1,6 +1,6 @@
 """Label posts by the rule `branches`: read the labelled ones, choose what is worth reading, and decide the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
-from tefspan.engine.backend import LOG
+from tefspan.engine.backend import LOG, Backend
 from tefspan.errors import counted
 from tefspan.learn.classifier import Classifier, Inputs, believe, choose
+from tefspan.learn.embeddings import Encoder
 from tefspan.learn.features import count_runs
 from tefspan.learn.head import Array
 from tefspan.posts.branches import word
@@ -83,7 +84,7 @@ def quickest_that_suffices(found: dict[str, Merits]) -> str:
 
 
 class Job:
-    """The pairs of one dimension, with `pieces` by post. It keeps each one's verdict, and none of its states."""
+    """The pairs of one dimension, and their sentences. It keeps each one's verdict, and none of its states."""
 
     def __init__(
         self,
@@ -91,10 +92,12 @@ class Job:
         pairs: Sequence[Pair],
         pieces: Sequence[list[str]],
         method: Method,
-        reader: Reader,
+        open_model: Callable[[], Backend | None],
+        encoder: Encoder | None,
+        progress: bool,
     ) -> None:
         self._pairs = pairs
-        self._reader = reader
+        self._open_reader = lambda: Reader(open_model(), encoder, dimension.multiple, progress)
         self._multiple = dimension.multiple
         # In the order of their descriptions, so that nothing depends on the codebook's, not even a tie.
         described = dimension.labels if dimension.multiple else dimension.options
@@ -102,7 +105,7 @@ class Job:
         self._columns = {name: options.index(name) for name in described}
         self._labels = {name: self._columns[name] for name in dimension.labels}
         wording_of = cache(lambda each: word(each, options, method.prompt_language or each.language))
-        self._posts = [Post(wording_of(pair.dimension), pieces[pair.post]) for pair in pairs]
+        self._posts = [Post(wording_of(pair.dimension), own) for pair, own in zip(pairs, pieces, strict=True)]
 
         names = [name if name in dimension.labels else NOT_ADDRESSED for name in options]
         self._gold = {}
@@ -113,11 +116,13 @@ class Job:
         self._p = np.full((len(pairs), len(options)), np.nan)
         self._cells = [("", np.nan, "", "not in the pilot")] * len(pairs)
         self._strength: dict[int, Array] = {}
-        self._candidate = reader.candidates[-1]
+        self._candidate = BRANCHES
 
     def run(self, pilot: bool) -> Labelling:
         """A pilot judges only the labelled posts, and times every candidate."""
-        self._reader.check(self._posts[0].wording)
+        reader = self._open_reader()
+        self._candidate = reader.candidates[-1]
+        reader.check(self._posts[0].wording)
         name = self._pairs[0].name
         others = [
             i for i in np.random.default_rng(0).permutation(len(self._posts)).tolist() if i not in self._gold
@@ -126,29 +131,29 @@ class Job:
         if pilot:
             others = [] if self._gold else others[:PILOT]
         extra = max(0, SAMPLE - len(self._gold)) if self._gold else 0
-        found = dict(self._read([*self._gold, *others[:extra]]))
+        found = dict(self._read(reader, [*self._gold, *others[:extra]]))
         sample = [i for i in [*self._gold, *others[:extra]] if not found[i].has_failed]
         known = [i for i in sample if i in self._gold]
 
         compares = len(known) >= FEWEST and (pilot or may_drop)
-        tried = self._reader.candidates if compares else [self._candidate]
+        tried = reader.candidates if compares else [self._candidate]
         classifiers = {each: self._teach([found[i] for i in sample], known, each) for each in tried if known}
         unseen = {each: classifier.held_out() for each, classifier in classifiers.items()}
         gold = np.array([self._gold[i] for i in known])
         contest = {each: merits(p, gold, self._multiple) for each, p in unseen.items() if compares}
         if contest and may_drop:
             self._candidate = quickest_that_suffices(contest)
-        info = self._describe(len(known), bool(contest) and may_drop)
+        info = self._describe(reader, len(known), bool(contest) and may_drop)
         LOG.info(f"For {name}: {self._candidate}, since {info['why']}.")
 
         classifier = classifiers.get(self._candidate)
         self._decide(found, classifier, dict(zip(known, unseen.get(self._candidate, []), strict=True)))
-        rest = self._read(others[extra:])
+        rest = self._read(reader, others[extra:])
         while batch := dict(islice(rest, _BATCH)):
             self._decide(batch, classifier, {})
 
         rows = {each: own._asdict() for each, own in contest.items()}
-        for each, minutes in self._reader.minutes(self._posts).items() if pilot else []:
+        for each, minutes in reader.minutes(self._posts).items() if pilot else []:
             rows.setdefault(each, {})["minutes"] = minutes
         info["pilot"] = [
             {"dimension": name, "candidate": each, **row, "chosen": each == self._candidate}
@@ -158,9 +163,9 @@ class Job:
         verdicts = verdicts.assign(**{f"p_{label}": self._p[:, k] for label, k in self._labels.items()})
         return Labelling(verdicts, self._sentences, info)
 
-    def _read(self, rows: Sequence[int]) -> Iterator[tuple[int, Reading]]:
+    def _read(self, reader: Reader, rows: Sequence[int]) -> Iterator[tuple[int, Reading]]:
         rows = sorted(rows, key=lambda i: self._posts[i].wording)
-        return zip(rows, self._reader.read([self._posts[i] for i in rows], self._candidate), strict=True)
+        return zip(rows, reader.read([self._posts[i] for i in rows], self._candidate), strict=True)
 
     def _teach(self, sample: Sequence[Reading], known: Sequence[int], candidate: str) -> Classifier:
         gold = np.array([self._gold[i] for i in known])
@@ -204,21 +209,17 @@ class Job:
         table = pd.DataFrame(rows, columns=["post", "dimension", "sentence", "evidence"])
         if of is not None or not rows:
             return table
-        candidate = BRANCHES if self._candidate == BRANCHES or not self._reader.encoder else "embeddings"
-        readings = self._reader.read(alone, candidate)
+        reader = self._open_reader()
+        candidate = BRANCHES if self._candidate == BRANCHES or not reader.encoder else "embeddings"
+        readings = reader.read(alone, candidate)
         log_odds = np.vstack([inputs_of([each], candidate, self._multiple).log_odds for each in readings])
         p = believe(log_odds, self._multiple)
-        table.insert(3, "prompt", [self._prompt(post) for post in alone] if candidate == BRANCHES else "")
+        table.insert(3, "prompt", [_prompt(reader, post) for post in alone] if candidate == BRANCHES else "")
         return table.assign(**{f"p_{option}": p[:, k] for option, k in self._columns.items()})
 
-    def _prompt(self, post: Post) -> str:
-        """The first branch, from which the others differ only in their description."""
-        backend = self._reader.backend
-        return backend.render(post.wording.prompt(" ".join(post.sentences), 0)) if backend else ""
-
-    def _describe(self, labelled: int, was_chosen: bool) -> dict[str, Any]:
+    def _describe(self, reader: Reader, labelled: int, was_chosen: bool) -> dict[str, Any]:
         method = _READ[self._candidate]
-        encoder = self._reader.encoder
+        encoder = reader.encoder
         if self._candidate == BRANCHES and encoder and len(self._columns) > SHORTLIST and not self._multiple:
             method += f" (for the {SHORTLIST} labels whose descriptions lay nearest to it)"
         if encoder and self._candidate != "words":
@@ -240,5 +241,10 @@ class Job:
             "why": why,
             "method": f"{method}.",
             "labelled": labelled,
-            "prompt": self._prompt(Post(self._posts[0].wording, ["..."])),
+            "prompt": _prompt(reader, Post(self._posts[0].wording, ["..."])),
         }
+
+
+def _prompt(reader: Reader, post: Post) -> str:
+    """The first branch, from which the others differ only in their description."""
+    return reader.backend.render(post.wording.prompt(" ".join(post.sentences), 0)) if reader.backend else ""

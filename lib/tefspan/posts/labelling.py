@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -32,10 +33,10 @@ def label_posts(
     """For all of `posts.pairs`. One whose post has no text is left unjudged."""
     if method.rule != BRANCHES:
         _check(posts, method, pilot)
-    backend, encoder = _open(posts, method, hardware, base_url)
+    open_model, encoder = _open(posts, method, hardware, base_url)
     if method.rule == BRANCHES:
         from tefspan.posts.deciding import Job
-        from tefspan.posts.reading import Reader, sentences_of
+        from tefspan.posts.reading import sentences_of
 
         pieces = [sentences_of(text, method.language or "en") for text in posts.texts]
     else:
@@ -48,15 +49,15 @@ def label_posts(
         pairs = [posts.pairs[i] for i in rows]
         if not pairs:
             continue
+        texts = [posts.texts[pair.post] for pair in pairs]
+        own = [pieces[pair.post] for pair in pairs]
         if method.rule == BRANCHES:
-            reader = Reader(backend, encoder, dimension.multiple, progress)
-            results[name] = Job(dimension, pairs, pieces, method, reader).run(pilot)
+            result = Job(dimension, pairs, own, method, open_model, encoder, progress).run(pilot)
         else:
-            results[name] = label_by_sentences(pairs, posts.texts, pieces, method, backend, progress)
-        parts.append(results[name].verdicts.set_axis(rows))
-        _warn_of_a_lean(
-            name, parts[-1].assign(length=[len(posts.texts[pair.post]) for pair in pairs]), method
-        )
+            result = label_by_sentences(pairs, texts, own, method, open_model, progress)
+        results[name] = result
+        parts.append(result.verdicts.set_axis(rows))
+        _warn_of_a_lean(name, result.verdicts.assign(length=list(map(len, texts))), method)
     labels = dict.fromkeys(f"p_{label}" for each in posts.codebook.values() for label in each.labels)
     verdicts = pd.concat(parts).reindex(index=range(len(posts.pairs)), columns=[*_CELLS, *labels])
     words = ["prediction", "evidence", "flag"]
@@ -67,7 +68,7 @@ def label_posts(
         table = pd.concat(tables or [pd.DataFrame(columns=["post", "dimension", "sentence", "evidence"])])
         return table.sort_values("post", kind="stable", ignore_index=True)
 
-    identity = (backend or encoder).identity
+    identity = (open_model() or encoder).identity
     info = {"model": identity["name"], "revision": identity["revision"], "precision": identity["precision"]}
     if encoder:
         info |= {"encoder": encoder.identity["name"], "encoder_revision": encoder.identity["revision"]}
@@ -93,34 +94,39 @@ def _check(posts: Posts, method: Method, pilot: bool) -> None:
             )
 
 
-def _open(posts: Posts, method: Method, hardware: Hardware, base_url: str | None) -> tuple[Any, Any]:
-    """The language model and the encoder. Either may be None."""
+def _open(
+    posts: Posts, method: Method, hardware: Hardware, base_url: str | None
+) -> tuple[Callable[[], Any], Any]:
+    """What gives the language model, and the encoder. Either model may be None.
+
+    A result keeps that function for its `.sentences`. Were it to keep the model, the next job's might not fit.
+    """
+    model = hardware.model
     options = hardware.device, hardware.precision, hardware.load_in_4bit
+    open_model: Callable[[], Any] = cache(partial(open_backend, model, base_url, *options))
     if base_url and method.rule != BRANCHES:
-        return open_backend(hardware.model, base_url, *options), None
+        return open_model, None
 
     from tefspan.engine.loading import TINY, model_to_measure
     from tefspan.learn import embeddings
 
-    if hardware.model and hardware.model != TINY and not base_url and embeddings.is_encoder(hardware.model):
-        if method.rule != BRANCHES:
-            raise InputError(
-                f"{hardware.model} is a sentence encoder, which only the rule `branches` can use."
-            )
-        return None, embeddings.load_encoder(hardware.model, hardware.device)
     language = _language(posts, method)
-    model = hardware.model or (
-        "" if base_url else model_to_measure(language, hardware.device, hardware.load_in_4bit)
-    )
-    backend = open_backend(model, base_url, *options)
+    if not base_url:
+        if model and model != TINY and embeddings.is_encoder(model):
+            if method.rule != BRANCHES:
+                raise InputError(f"{model} is a sentence encoder, which only the rule `branches` can use.")
+            return lambda: None, embeddings.load_encoder(model, hardware.device)
+        model = model or model_to_measure(language, hardware.device, hardware.load_in_4bit)
+        open_model = partial(open_backend, model, None, *options)
+    open_model()  # so that its faults come before the encoder's download
     if method.rule != BRANCHES or model == TINY:  # which promises to download nothing
-        return backend, None
+        return open_model, None
     try:
         name = embeddings.FOR_ENGLISH if language == "en" else embeddings.MULTILINGUAL
-        return backend, embeddings.load_encoder(name, hardware.device)
+        return open_model, embeddings.load_encoder(name, hardware.device)
     except InputError as error:
         warnings.warn(f"Going on without embeddings, which costs some accuracy. {error}", stacklevel=2)
-        return backend, None
+        return open_model, None
 
 
 def _language(posts: Posts, method: Method) -> str:

@@ -1,6 +1,6 @@
 """Label posts by a sentence rule: judge each sentence, correct for the model's lean, and fuse."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -65,20 +65,26 @@ def label_by_sentences(
     texts: Sequence[str],
     pieces: Sequence[list[str]],
     method: Method,
-    backend: Backend,
+    open_model: Callable[[], Backend],
     progress: bool,
 ) -> Labelling:
-    """`pairs` are of one dimension, and `texts` and `pieces` are by post."""
+    """`pairs` are of one dimension, and each has its post's text and pieces."""
     name, dimension = pairs[0].name, pairs[0].dimension
     labels = list(dimension.labels)
     numbers: dict[Dimension, int] = {}
     judge_of = [numbers.setdefault(pair.dimension, len(numbers)) for pair in pairs]
-    judges = [Judge(backend, each, method.style, language=method.prompt_language) for each in numbers]
+
+    def appoint(backend: Backend) -> tuple[list[Judge], list[tuple[Judge, Sequence[str]]]]:
+        """A judge for each wording, and each post with its judge."""
+        judges = [Judge(backend, each, method.style, language=method.prompt_language) for each in numbers]
+        return judges, [(judges[number], own) for number, own in zip(judge_of, pieces, strict=True)]
+
+    backend = open_model()
+    judges, asked = appoint(backend)
     judges[0].label_mass()
-    asked = [(judges[number], pieces[pair.post]) for number, pair in zip(judge_of, pairs, strict=True)]
-    wholes = []
+    wholes: list[tuple[Judge, Sequence[str]]] = []
     if method.rule == COMBINED:
-        wholes = [(judge, [tidy(texts[pair.post])]) for (judge, _), pair in zip(asked, pairs, strict=True)]
+        wholes = [(judge, [tidy(text)]) for (judge, _), text in zip(asked, texts, strict=True)]
     if is_heard():
         sample = [prompt for judge, own in asked[:200] + wholes[:200] for prompt in judge.prompts(own)]
         total = sum(len(own) for _, own in asked + wholes) * (1 + (method.correction == "orders"))
@@ -86,8 +92,8 @@ def label_by_sentences(
     lean = _leans(judges, method.correction)[judge_of]
     p, flags = _ask(asked + wholes, method.correction, progress)
 
-    sentences = pd.DataFrame({"sentence": list(chain.from_iterable(own for _, own in asked))}, dtype=object)
-    owner = np.repeat(np.arange(len(pairs)), [len(own) for _, own in asked])
+    sentences = pd.DataFrame({"sentence": list(chain.from_iterable(pieces))}, dtype=object)
+    owner = np.repeat(np.arange(len(pairs)), list(map(len, pieces)))
     p, of_wholes = np.vsplit(p, [len(owner)])
     # A sentence judged neutral gives no evidence, and nor does one that could not be judged.
     is_judged = np.isfinite(p[:, 0])
@@ -123,9 +129,9 @@ def label_by_sentences(
         rows.insert(1, "dimension", name)
         if of is not None:
             return rows[rows.post.isin(of)]
-        rows.insert(
-            3, "prompt", [backend.render(each) for judge, own in asked for each in judge.prompts(own)]
-        )
+        model = open_model()
+        prompts = [prompt for judge, own in appoint(model)[1] for prompt in judge.prompts(own)]
+        rows.insert(3, "prompt", list(map(model.render, prompts)))
         return rows.join(pd.DataFrame(p, columns=list(dimension.options)).add_prefix("p_"))
 
     steps = f"{_RULES[method.rule]}. We {_CORRECTIONS[correction].format(len(gold))}."
