@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads its parts when they are first used, and a draw uses none
 from numpy.typing import NDArray
-from scipy.special import bdtr, stdtrit
 
 from tefspan.errors import listed
 
@@ -88,8 +88,8 @@ def is_lopsided(kinds: pd.Series, drawn: pd.Index) -> bool:
     """Whether some kind has more or fewer of the drawn posts than chance gives it once in a thousand draws."""
     parts = kinds.value_counts(normalize=True)
     counts = kinds[drawn].value_counts().reindex(parts.index, fill_value=0)
-    as_few = bdtr(counts, len(drawn), parts)
-    as_many = bdtr(len(drawn) - counts, len(drawn), 1 - parts)
+    as_few = scipy.special.bdtr(counts, len(drawn), parts)
+    as_many = scipy.special.bdtr(len(drawn) - counts, len(drawn), 1 - parts)
     return bool(2 * len(parts) * np.minimum(as_few, as_many).min() < 0.001)
 
 
@@ -288,4 +288,4 @@ def _saved_by_strata(residuals: Array, labelled: Sample) -> Array:
 def _margin(variance: Array, parts: Array) -> Array:
     """Under Student's t. Units with unequal parts in the estimate count as fewer (Kish)."""
     freedom = max(1 / (parts**2).sum() - 1, 0.5)
-    return stdtrit(freedom, 0.975) * np.sqrt(variance)
+    return scipy.special.stdtrit(freedom, 0.975) * np.sqrt(variance)
