@@ -121,6 +121,17 @@ def test_an_unfinished_run_and_a_smaller_one_leave_the_planned_row_not_run(empty
     assert len(recorded("T1")) == 1 and not_run() == before - 1
 
 
+@pytest.mark.parametrize("size", [0, 1, 2])
+def test_a_readers_tiny_run_breaks_no_card(empty, size):
+    given = planned("fusion", model=LARGEST)[0]
+    if size:
+        write_posts(given | {"limit": size, "part_size": size})
+    else:  # as when a server refuses every post
+        write("tef", given | {"part": 0}, [])
+    found = claims.with_rows("T1", "T2", "T4", "A3")
+    assert all(map(cards.card, found.values())) and len(recorded("T1")) == min(size, 1)
+
+
 def test_a_side_that_guesses_keeps_its_row_and_few_seeds_are_said(empty):
     for seed in range(3):
         write_answers(

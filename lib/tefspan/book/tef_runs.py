@@ -13,7 +13,7 @@ from tefspan.book import measures, records
 from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
 from tefspan.posts.codebook import built_in, read_codebook
-from tefspan.statistics import Estimate
+from tefspan.statistics import FEWEST, Estimate
 from tefspan.storage import digest
 from tefspan.tef.corrections import geometric_mean, held_out, remove_lean
 from tefspan.tef.fusion import RULES, Array, fuse, fusion_of
@@ -186,7 +186,9 @@ class Run:
         )
 
     def _fitted(self, rule: str) -> measures.Outcomes:
-        """Each pair is decided by a fit on the labels of the other four fifths."""
+        """Each pair is decided by a fit on the labels of the other four fifths, if there are enough."""
+        if len(self.items) < FEWEST:
+            return self.outcomes(f"{rule} descriptions")
         posts = self.corrected("descriptions").posts(rule)
         fits = held_out(posts, list(self.table.gold), fusion_of(rule))
         decided = [fit(post) for fit, post in zip(fits, posts, strict=True)]
@@ -248,7 +250,8 @@ def read_joined(kind: str = "tef") -> list[records.Record]:
     by_run: dict[str, list[records.Record]] = {}
     for record in records.read_records(kind):
         by_run.setdefault(_key(record, "part"), []).append(record)
-    return [join_parts(parts) for parts in by_run.values() if _is_whole(parts)]
+    whole = [join_parts(parts) for parts in by_run.values() if _is_whole(parts)]
+    return [record for record in whole if record["items"]]
 
 
 def read_runs(
