@@ -163,16 +163,6 @@ def scores(measure: str, outcomes: Outcomes, dealt_at_random: bool = False) -> S
     return Scores(values[0], values[1:])
 
 
-def on_common_seeds(first: Outcomes, second: Outcomes) -> tuple[Outcomes, Outcomes]:
-    """Two sides, cut to the seeds that both have. They must have judged the same items."""
-    first = first[first.seed.isin(second.seed)]
-    second = second[second.seed.isin(first.seed)]
-    keys = ["seed", "id", "gold"]
-    if first.empty or not np.array_equal(first[keys], second[keys]):
-        raise InputError("Two runs can be compared only on the same items, with a seed in common.")
-    return first, second
-
-
 def estimate(measure: str, outcomes: Outcomes, minus: Outcomes | None = None) -> Estimate:
     """A measure's mean over seeds, or its paired difference from another side's."""
     if minus is None:
