@@ -9,6 +9,7 @@ from tefspan.statistics import Estimate
 
 START = "<!-- Findings: `python -m tefspan.book.readme` writes them from book/results. -->"
 END = "<!-- End of findings. -->"
+_WORST_CASE = ("SmolLM2-1.7B", "speeches_test")
 
 
 def findings(chapters: str) -> str:
@@ -22,22 +23,20 @@ def _points(lead: Estimate) -> str:
     return f"{lead.value:.1f} points (95% interval {lead.low:.1f} to {lead.high:.1f})"
 
 
-def _run_on_posts(model: str, dataset: str) -> tef_runs.Run:
-    runs = [run for run in tef_runs.read_runs() if (run.model, run.dataset) == (model, dataset)]
-    return max(runs, key=lambda run: len(run.items))
-
-
 def _asking_once() -> tuple[str, str, str]:
-    run = _run_on_posts("SmolLM3-3B", "mind_en_sample")
+    run = next(run for run in tef_runs.read_runs() if run.dataset == "mind_en_sample")  # the largest model's
     words = (
-        f"On {len(run.items)} items of the TEF paper's own benchmark, asking a model of 3 billion weights once about "
-        f"the whole post was more accurate by {_points(run.estimate('direct', minus='tef'))}."
+        f"On {len(run.items)} items of the TEF paper's own benchmark, with a model of "
+        f"{records.model_size(run.model) / 1e9:g} billion weights (the paper's open models have 7 or more), "
+        f"TEF was right {run.score('tef'):.1f}% of the time. "
+        f"One question about the whole post was right {run.score('direct'):.1f}% of the time, "
+        f"a difference of {_points(run.estimate('direct', minus='tef'))}."
     )
     return "TEF did not beat simply asking once", "tef/results", words
 
 
 def _threshold() -> tuple[str, str, str]:
-    run = _run_on_posts("SmolLM2-1.7B", "speeches_test")
+    run = next(run for run in tef_runs.read_runs() if (run.model, run.dataset) == _WORST_CASE)
     words = (
         "A model favours one label a little, and TEF adds that favour once for every sentence. In our worst case, "
         f"on speeches, taking it out raised TEF's accuracy by {_points(run.estimate('tef descriptions', minus='tef'))}."
