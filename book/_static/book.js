@@ -74,7 +74,7 @@ function rankSearchResults() {
     const { docnames, titles, alltitles } = Search._index;
     const number = docnames.indexOf(page);
     const headings = Object.keys(alltitles).filter((text) => alltitles[text].some(([each]) => each === number));
-    return score + 100 * isAbout(titles[number]) + 20 * headings.some(isAbout) + page.includes("manual/");
+    return score + 100 * isAbout(titles[number]) + 10 * headings.filter(isAbout).length + page.includes("manual/");
   };
 }
 

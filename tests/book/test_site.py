@@ -174,6 +174,7 @@ FIRST_HITS = {
     "licence": "manual/data",
     "codebook": "manual/files",
     "masks": "ruspan/rim",
+    "shares": "manual/shares",
 }
 
 
