@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from tefspan.engine.backbone import Backbone
 from tefspan.engine.segments import Segment, Tokens
 from tefspan.ruspan.layouts import Serialised, Serialiser
-from tefspan.ruspan.network import ALIGNMENTS, AlignedHead, FixedHead, Head, Levels, Network
+from tefspan.ruspan.network import ALIGNMENTS, AlignedHead, BilinearHead, FixedHead, Head, Levels, Network
 from tefspan.ruspan.questions import Question
-from tefspan.ruspan.settings import METHODS, Method
+from tefspan.ruspan.settings import METHODS, Method, Settings
 
 _RUBRIC_FIRST = {name: Method(name) for name in ("rubric_first", "rubric_first_tag")}
 _OFFSET = 64  # positions left free after the context
@@ -23,16 +23,18 @@ def is_old(weights: Mapping[str, Tensor]) -> bool:
 class OldNetwork(Network):
     methods = METHODS | _RUBRIC_FIRST
 
+    def __init__(self, backbone: Backbone, method: str, settings: Settings, scale: Sequence[str]) -> None:
+        super().__init__(backbone, method, settings, scale)
+        self.weights = {name.replace("head.linear.", "head."): each for name, each in self.weights.items()}
+
     def _make_head(self) -> Head:
         head = super()._make_head()
-        width = 0
         if isinstance(head, AlignedHead | FixedHead):
-            width = head.linear.in_features
-            _add_hidden_layer(head)
-        elif self.methods[self.method].head == "bilinear":
-            width = 2 * self.backbone.config.hidden_size
-            head = _NormedBilinearHead(width // 2)
-        head.centre = nn.Parameter(torch.zeros(width), requires_grad=False)
+            head.set_submodule("linear", _TwoLayers(head.linear.in_features, head.linear.out_features))
+        elif isinstance(head, BilinearHead):
+            head = _NormedBilinearHead(self.backbone.config.hidden_size)
+        else:  # generation stored an empty centre
+            head.centre = nn.Parameter(torch.zeros(0))
         return head
 
     def _serialiser(self, question: Question) -> Callable[[str], Serialised]:
@@ -41,19 +43,24 @@ class OldNetwork(Network):
         return super()._serialiser(question)
 
 
-def _add_hidden_layer(head: Head) -> None:
-    """In place of the linear layer, a small network on the states less their mean in training."""
-    width, outputs = head.linear.in_features, head.linear.out_features
-    head.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, outputs))
-    del head.linear
-    head.linear = lambda states: head.mlp(states - head.centre)
+class _TwoLayers(nn.Module):
+    """In place of the linear layer: a small network on the states, less their mean in training."""
+
+    def __init__(self, width: int, outputs: int) -> None:
+        super().__init__()
+        self.centre = nn.Parameter(torch.zeros(width))
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 256), nn.GELU(), nn.Linear(256, outputs)
+        )
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.mlp(states - self.centre)
 
 
 class _NormedBilinearHead(Head):
-    centre: Tensor
-
     def __init__(self, hidden: int) -> None:
         super().__init__()
+        self.centre = nn.Parameter(torch.zeros(2 * hidden))
         self.norm = nn.LayerNorm(hidden)
         self.matrix = nn.Linear(hidden, hidden, bias=False)
 

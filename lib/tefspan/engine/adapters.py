@@ -70,12 +70,14 @@ class _Adapted(torch.autograd.Function):
         return y.baddbmm_(thin, layer.up.transposed, alpha=layer.scale)
 
     @staticmethod
-    def backward(context: Any, by_y: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, by_y: Tensor) -> tuple[Tensor | None, None, None]:
         layer: _Layer = context.layer
         kept, mask, thin = context.saved_tensors
         by_thin = by_y.bmm(layer.up.value)
         layer.up.gradient.baddbmm_(by_y.mT, thin, alpha=layer.scale)
         layer.down.gradient.baddbmm_(by_thin.mT, kept, alpha=layer.scale)
+        if not context.needs_input_grad[0]:  # the first layer reads the frozen embeddings
+            return None, None, None
         by_x = by_y.bmm(layer.base.value)
         if mask is None:
             by_x.baddbmm_(by_thin, layer.down.value, alpha=layer.scale)
