@@ -57,3 +57,4 @@ parts:
       - file: book/manual/data
       - file: book/manual/api
       - file: book/manual/contributing
+      - file: CHANGELOG

@@ -12,7 +12,7 @@ from pathlib import Path
 from tefspan.errors import InputError
 from tefspan.storage import digest, replacing
 
-PARTS = ("book", "notebooks", "_config.yml", "_toc.yml")
+PARTS = ("book", "notebooks", "CHANGELOG.md", "_config.yml", "_toc.yml")
 MANIFEST = ".tefspan-manifest.json"
 Manifest = dict[str, str]
 
