@@ -213,8 +213,7 @@ def _run(command: str, flags: dict[str, Any]) -> int:
     if command == "sample" and "rubrics" in flags:
         _suggest("train", reading | {"marks": [flags["out"]], "out": "scorer"})
     elif command == "train":
-        outputs = {"out": "scores.csv", "gradebook": "gradebook.xlsx", "review": "review.xlsx"}
-        _suggest("score", reading | {"model": flags["out"]} | outputs)
+        _suggest("score", reading | {"model": flags["out"], "out": "scores.csv", "review": "review.xlsx"})
     return 0
 
 

@@ -221,6 +221,8 @@ def test_a_review_sheet_is_read_back_and_never_written_over(saying):
     scored = saying().score(table, RUBRICS, marks="review.csv", review="review.csv")
     assert list(scored.final_score) == ["mid", "low", "high"]
     assert Path("review.csv").read_bytes() == begun and not Path("review-3.csv").exists()
+    Path("review.csv").unlink()
+    assert list(saying().score(table, RUBRICS, review="review.csv").final_score) == ["low", "low", "high"]
 
 
 def test_feedback_shows_a_student_only_her_own_answer_and_the_teacher_her_nearest_marks(saying):

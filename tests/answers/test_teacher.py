@@ -62,14 +62,14 @@ def check_gradebook(totals):
 
 
 def test_a_teacher_by_the_commands_that_each_job_prints(quiz, capsys):
-    def run_the_next():
-        run(capsys.readouterr().out.split("tefspan ")[-1])
+    def run_the_next(more=""):
+        run(capsys.readouterr().out.split("tefspan ")[-1] + more)
 
     truth, totals = quiz
     run("sample quiz.csv --rubrics rubrics.yaml --column 'student=Name' --n 150 --out 'my marks.xlsx'")
     mark("my marks.xlsx", truth)
     run_the_next()
-    run_the_next()
+    run_the_next("--gradebook gradebook.xlsx")
     review = pd.read_excel("review.xlsx")
     assert 2 < len(review) < 45
     for sitting in (2, len(review)):

@@ -178,7 +178,10 @@ def _long(file: _File) -> Iterator[pd.DataFrame]:
     ids = titles.map({title: file.question_id(title) for title in set(titles)})
     mistakes = Mistakes()
     for place, title in titles[ids == ""].drop_duplicates()[:20].items():
-        mistakes.add(unknown("question id", title, file.questions, file.table.where(file.table.rows[place])))
+        where = file.table.where(file.table.rows[place])
+        mistakes.add(
+            unknown("question id", title, file.questions, where) if title else f"{where}: no question_id."
+        )
     mistakes.check()
     marks = file.take_marks(file.find("score"), file.find(_MAXIMUM))
     yield _item(titles, ids, file.take(file.find("answer")), **marks)
@@ -455,12 +458,12 @@ def _may_be_a_question(file: _File, at: int) -> bool:
 
 def _without_summaries(file: _File, cells: pd.DataFrame, system: str) -> pd.DataFrame:
     """A row of averages or of the points possible is no student. The latter says what marks are out of."""
-    labels = [file.cells(at) for at in range(len(file.keys)) if at not in file.taken][:2]
+    labels = [file.cells(at) for at in range(len(file.keys)) if at not in file.taken]
     has_words = cells.answer.str.contains(r"[^\W\d_]").groupby(cells.place).any()
     for place, row in cells[~cells.place.map(has_words)].groupby("place"):
         points = row.mark.fillna("").map(as_number)
         numbers = points.fillna(row.answer.map(as_number))
-        keys = [key for column in labels if _SUMMARY.fullmatch(key := _key(column[place]))]
+        keys = [key for column in labels[:2] if _SUMMARY.fullmatch(key := _key(column[place]))]
         if keys and (keys[0] != "max" or (points > 0).any()):  # Max may be a student
             cells = cells.drop(row.index)
             if re.fullmatch(_MAXIMUM, keys[0]):
@@ -472,6 +475,8 @@ def _without_summaries(file: _File, cells: pd.DataFrame, system: str) -> pd.Data
                 "`Points possible`. If it is, write a note in place of an answer.",
                 place,
             )
+        elif labels and not (row.answer.any() or any(column[place] for column in labels)):
+            cells = cells.drop(row.index)
     if cells.empty:
         raise file.stop("there are no students.")
     return cells.reset_index(drop=True)

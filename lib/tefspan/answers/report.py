@@ -85,7 +85,7 @@ def advice(grading: Grading, target: float | None) -> str:
         "is flagged."
     )
     if table.empty:
-        return f"{missed} The scorer is sure of no answer. Mark more, and train again."
+        return f"{missed} The scorer is sure of too few of your marks. Mark more, and train again."
     best = table.loc[table.bound.idxmin()]
     evidence = (
         f"The scorer differed from you on {best.errors:,.0f} of its {best.kept:,.0f} surest held-out marks, but "

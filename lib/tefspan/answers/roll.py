@@ -121,15 +121,17 @@ class Reviews:
 
     @classmethod
     def at(cls, name: str | Path | None) -> "Reviews":
-        begun: dict[Path, Table] = {}
-        path = first = Path(name or "")
-        while name and path.is_file():
-            sheet = read_table(path, ["question_id", "answer", "score"], may_be_empty=True)
-            if not any(map(str.strip, sheet.required("score"))):
-                break
-            begun[path] = sheet
-            path = first.with_stem(f"{first.stem}-{len(begun) + 1}")
-        return cls(begun, path if name else None)
+        if not name:
+            return cls({}, None)
+        paths = [Path(name)]
+        while paths[-1].is_file() or len(paths) == 1:
+            paths.append(paths[0].with_stem(f"{paths[0].stem}-{len(paths) + 1}"))
+        needs = ["question_id", "answer", "score"]
+        sheets = {path: read_table(path, needs, may_be_empty=True) for path in paths if path.is_file()}
+        begun = {
+            path: sheet for path, sheet in sheets.items() if any(map(str.strip, sheet.required("score")))
+        }
+        return cls(begun, next(path for path in paths if path not in begun))
 
     def with_marks(self, marks: Sheets) -> list[TableSource]:
         given = as_list(marks)

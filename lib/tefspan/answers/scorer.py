@@ -65,7 +65,7 @@ class Scorer:
         description = stored.read_description(dir)
         weights = stored.read_weights(dir, description)
         if description.method in stored.LINEAR:
-            from tefspan.answers.linear_scorer import restore
+            from tefspan.answers.linear import restore
         else:
             from tefspan.answers.adapter_scorer import restore
         if precision is None and description.precision == "float32":

@@ -28,7 +28,7 @@ from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import METHODS, ZERO_SHOT, Settings
 
 if TYPE_CHECKING:
-    from tefspan.answers.linear_scorer import Candidate
+    from tefspan.answers.linear import Candidate
 
 ADAPTERS = "rim_reindexed"
 MARKS_FOR_ADAPTERS = 1000  # so that the part which judges them has 200
@@ -210,7 +210,7 @@ class _Contest:
         return AdapterScorer(network, self._describe(method, summary, held_out))
 
     def _candidates(self, method: str, folds: np.ndarray) -> Iterator[Candidate]:
-        from tefspan.answers.linear_scorer import candidates, read_with
+        from tefspan.answers.linear import candidates, read_with
 
         given = (self.answers, self.questions, folds, self.facts["hold_out"])
         if method != "frozen":
@@ -272,7 +272,7 @@ class _Contest:
         return list(self.questions[self.answers[row].question_id].levels)
 
     def _loss(self, held_out: HeldOut) -> float:
-        from tefspan.answers.linear_scorer import log_loss
+        from tefspan.answers.linear import log_loss
 
         gold = [self._levels(row).index(str(self.answers[row].level)) for row in held_out]
         return log_loss(held_out.values(), gold)

@@ -19,7 +19,9 @@ from tefspan.statistics import FEWEST, agreement, macro_f1
 MOST_WRONG = 0.15  # of the scores that stand without a person
 MOST_DENIED = 0.04  # of the held-out answers that earned credit: those that would get none, and no flag
 # Below the first, many sure answers would let a few doubtful ones pass on their average.
-_THRESHOLDS = np.arange(28, 39) / 40
+_THRESHOLDS = np.arange(30, 39) / 40
+_RISK = 0.1
+_FEWEST_KEPT = 50  # a shorter run of right answers is too often luck
 ALL = "all questions"
 Scales = Mapping[str, Trained]
 
@@ -40,9 +42,9 @@ class Trust:
 
 
 def find_trust(checked: pd.DataFrame, scales: Scales, target: float | None = None) -> Trust:
-    """Each threshold is held to its bound at 95%. A `target` is a promise, so its ten bounds hold together."""
+    """Each threshold is held to its bound at 90%. A `target` is a promise: its ten bounds hold together at 95%."""
     if len(checked) < FEWEST:
-        return Trust(frozenset(), np.inf, np.inf, pd.DataFrame(), 0.05)
+        return Trust(frozenset(), np.inf, np.inf, pd.DataFrame(), _RISK)
     is_wrong = checked.mark != checked.prediction
     right = (~is_wrong).groupby(checked.question_id).sum()
     by_guessing = checked.groupby("question_id").mark.agg(lambda marks: marks.value_counts().max())
@@ -50,7 +52,7 @@ def find_trust(checked: pd.DataFrame, scales: Scales, target: float | None = Non
 
     confidence = checked.confidence.to_numpy(float)
     deciles = np.unique(np.quantile(confidence, np.arange(10) / 10, method="lower"))
-    thresholds, risk = (deciles, 0.05 / 10) if target else (_THRESHOLDS, 0.05)
+    thresholds, risk = (deciles, 0.05 / 10) if target else (_THRESHOLDS, _RISK)
     is_sure = confidence >= thresholds[:, None]
     is_kept = is_sure & checked.question_id.isin(questions).to_numpy()
     table = pd.DataFrame({"threshold": thresholds, "kept": is_kept.sum(axis=1)})
@@ -58,12 +60,13 @@ def find_trust(checked: pd.DataFrame, scales: Scales, target: float | None = Non
     # The questions were picked by these same marks, so the bound must also hold without that pick.
     unpicked = error_bound(is_sure[:, is_wrong].sum(axis=1), is_sure.sum(axis=1), risk)
     table["bound"] = np.maximum(error_bound(table.errors, table.kept, risk), unpicked)
-    least = min(thresholds[table.bound <= (target or MOST_WRONG)], default=np.inf)
+    table = table[table.kept >= (1 if target else _FEWEST_KEPT)]
+    least = min(table.threshold[table.bound <= (target or MOST_WRONG)], default=np.inf)
 
     has_credit, is_denied = _credit(checked, scales)
     spares_credit = is_kept[:, is_denied].sum(axis=1) <= MOST_DENIED * has_credit.sum()
     least_for_none = min(thresholds[spares_credit & (thresholds >= least)], default=np.inf)
-    return Trust(questions, least, least_for_none, table[table.kept > 0], risk)
+    return Trust(questions, least, least_for_none, table, risk)
 
 
 def is_belied(trust: Trust, checked: pd.DataFrame, target: float | None = None) -> bool:
