@@ -158,7 +158,8 @@ def test_a_fixed_head_is_refused_another_scale_before_it_trains(data, book, run_
         run_cells("ruspan/benchmarks", given)
 
 
-def test_the_shipped_survey_of_rubrics_is_that_of_the_authors_files(data, book, run_cells):
+def test_the_shipped_survey_of_rubrics_is_that_of_the_authors_files(data, root, run_cells, monkeypatch):
+    monkeypatch.chdir(root)
     cells = run_cells("ruspan/rubrics", {}, until="survey")
     found = pd.concat(map(cells["survey"], ["beetle", "scientsbank"]), ignore_index=True)
     pd.testing.assert_frame_equal(found, records.read_published("ruspan_rubrics"))

@@ -63,7 +63,7 @@ tefspan.train(*{files}, **{options})
     monkeypatch.setattr(training.Stepper, "step", lambda *given: steps.append(None) or step(*given))
     resumed = tefspan.train(*files, **options)
     assert len(steps) == len(expected.info["losses"]) - 4
-    torch.testing.assert_close(resumed._weights, expected._weights)
+    torch.testing.assert_close(resumed._marker._weights, expected._marker._weights)
 
 
 def test_two_processes_reach_the_weights_of_one(tiny, files, tmp_path, monkeypatch):
@@ -96,7 +96,7 @@ tefspan.train(*{files}, out={str(tmp_path / "two")!r}, **{options})
     assert run["training"]["losses"] == pytest.approx(one.info["losses"], abs=2e-4)
     # This bias cancels in the softmax, so its gradient is rounding error, which Adam scales up.
     del two["head.linear.bias"]
-    torch.testing.assert_close(two, {name: one._weights[name] for name in two}, atol=5e-5, rtol=0)
+    torch.testing.assert_close(two, {name: one._marker._weights[name] for name in two}, atol=5e-5, rtol=0)
     assert max(weight.abs().max() for name, weight in two.items() if "lora_B" in name) > 3e-4
 
 
@@ -116,7 +116,7 @@ def test_gradient_checkpointing_reads_each_layer_twice_and_changes_nothing(
     for saving in calls:
         weights[saving] = tefspan.train(
             *sample, model=tiny, precision=precision, epochs=1, gradient_checkpointing=saving
-        )._weights
+        )._marker._weights
     assert calls[True] == 2 * calls[False] > 0
     torch.testing.assert_close(weights[True], weights[False])
 
@@ -136,7 +136,7 @@ def test_the_epoch_with_the_best_development_score_is_kept(tiny, sample, monkeyp
         lambda network, *_: seen.append(network.snapshot()) or (next(scores), len(seen)),
     )
     scorer = tefspan.train(*sample, model=tiny, epochs=3)
-    kept = scorer._weights
+    kept = scorer._marker._weights
     assert scorer.info["temperature"] == scorer.info["best_epoch"] == 2
     assert [all(torch.equal(kept[name], epoch[name]) for name in kept) for epoch in seen] == [
         False,
