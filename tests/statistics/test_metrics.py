@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
-from tefspan.book.timing import race, speed_up
+from tefspan.book.measures import speed_up
+from tefspan.book.timing import race
 from tefspan.statistics import macro_f1
 
 

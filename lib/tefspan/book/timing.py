@@ -61,13 +61,6 @@ def race(contenders: Mapping[str, Callable[[], Mapping[str, Any]]], rounds: int)
     return laps
 
 
-def speed_up(laps: Sequence[Mapping[str, Any]], ours: str, other: str) -> Estimate:
-    """How many times as fast `ours` is: the median over the rounds, with the lowest and highest."""
-    seconds = pd.DataFrame(laps).pivot(index="round", columns="contender", values="seconds")
-    ratios = seconds[other] / seconds[ours]
-    return Estimate(ratios.median(), ratios.min(), ratios.max())
-
-
 def standings(laps: Sequence[Mapping[str, Any]], items: int, price_per_hour: float) -> pd.DataFrame:
     """A row for each contender: its time with the range over rounds, tokens, memory and cost."""
     rows = {}
