@@ -103,7 +103,7 @@ def _tile(rows: Indices, owners: Indices, sees: NDArray[np.bool_]) -> _Tile:
     first = rows[0]
     kinds = owners[rows] - owners[first]
     own_segments_see = sees[owners[first] : owners[rows[-1]] + 1]
-    earlier = np.flatnonzero(own_segments_see.any(axis=0)[owners[:first]])
+    earlier = np.flatnonzero(own_segments_see.max(axis=0)[owners[:first]])
     columns = np.concatenate([rows, earlier])
     return _Tile(columns, own_segments_see.take(owners[columns], axis=1), kinds)
 

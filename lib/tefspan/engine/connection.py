@@ -29,11 +29,12 @@ class Refused(InputError):
 
 
 class _Retry(Retry):
-    def increment(self, *given: Any, response: Any = None, **options: Any) -> Any:
+    def increment(self, *given: Any, **options: Any) -> Any:
         """OpenAI gives an empty account the status of a rate limit, though no wait will mend it."""
+        response = options.get("response")
         if response is not None and response.status == 429 and b"insufficient_quota" in response.data:
             raise InputError(_NO_CREDIT)
-        return super().increment(*given, response=response, **options)
+        return super().increment(*given, **options)
 
     def parse_retry_after(self, retry_after: str) -> float:
         """Against the standard, some servers send a fraction."""

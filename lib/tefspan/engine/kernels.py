@@ -99,7 +99,7 @@ def compiled(layers: nn.ModuleList) -> Iterator[None]:
         layer.forward = partial(_compiled_forward(), layer)
     try:
         # Otherwise two sizes that happen to be equal are taken to stay so, and the next pack is compiled anew.
-        with shape_settings.patch(use_duck_shape=False):
+        with shape_settings.patch(use_duck_shape=False):  # type: ignore[attr-defined]
             yield
     finally:
         for layer in layers:

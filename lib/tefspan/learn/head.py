@@ -41,7 +41,7 @@ def fit_calibration(
         scales.append((np.stack([signs[i] for i in members.tolist()]), gold[members]))
 
     def loss(weights: Array) -> float:
-        total = (((weights - usual) / spread) ** 2).sum() / 2
+        total = (((weights - np.asarray(usual)) / np.asarray(spread)) ** 2).sum() / 2
         for stacked, options in scales:
             total -= log_softmax(stacked @ weights, axis=1)[np.arange(len(options)), options].sum()
         return total

@@ -213,7 +213,7 @@ def _with_states(reading: Reading, passages: list[Passage], heard: list[Heard]) 
         return reading
     sizes = [sum(map(len, passage.sentences)) for passage in passages]
     states = np.average(np.array([each.states for each in heard], np.float32), axis=0, weights=sizes)
-    return replace(reading, states=states, support=np.vstack([each.support for each in heard]))
+    return replace(reading, states=states, support=np.vstack([np.asarray(each.support) for each in heard]))
 
 
 def _fuse(passage: Passage, heard: list[Heard], nothing: Array | None) -> Array:
