@@ -111,8 +111,9 @@ R4:
   words: RUSPAN is faster than retrieval and generation
   chapter: ruspan/throughput
   sentence: >-
-    The timing that would test it is not recorded.
-  written_from: "is not run: 1"
+    RUSPAN was faster than retrieval in the middle round but not in every round, on a machine that was busy with
+    other work.
+  written_from: "is unclear: 1"
   comparisons:
     - kind: ruspan_speed
       methods: [RUSPAN]

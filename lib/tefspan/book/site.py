@@ -51,7 +51,7 @@ def build(
     runs = [] if profile == "quick" else read_runs(source, profile, only)
     if load_in_4bit:
         runs = [run.in_4bit() for run in runs]
-    runs = choose(runs, runs_by_claim(source, runs), claim, model, dataset)
+    runs = choose(runs, runs_by_claim(source, runs) if claim else {}, claim, model, dataset)
     if plan and profile == "quick":
         print(*refreshes, sep="\n")
     elif plan:
