@@ -97,8 +97,8 @@ manual/hardware:
 apply/both:  # with the default model; each test draw is run once
   - {dataset: [schools, gwsd, semeval, news, vast, imdb, xstance, policy, speeches, hotels], model: "", precision: "", draws: 5, encoders: true}
 apply/marks:  # with the default model
-  - {dataset: beetle, model: "", precision: "", marks: 0, hold_out: [answers, questions]}
-  - &curve {dataset: [beetle, scientsbank, pt_asag], model: "", precision: "", marks: [150, 300, 1000], draws: 5}
-  - {<<: *curve, dataset: asap_sas_short, test_limit: 500}
+  - &curve {dataset: [beetle, scientsbank, istudio], model: "", precision: "", marks: [150, 300, 1000], draws: 5, pool: 1400, test_limit: 400}
+  - {<<: *curve, dataset: asap_sas, pool: 1200, test_limit: 300}
+  - {<<: *curve, dataset: beetle, marks: 1000, hold_out: questions}
 manual/rerun:
   - {record: tef/imdb_test-granite-4.0-350m-824d16b6.json}

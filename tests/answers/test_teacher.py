@@ -126,3 +126,9 @@ def test_the_chapter_takes_an_unmarked_export_through_a_sample_a_review_and_a_re
     hers = scored[scored.scored_by == "person"]
     assert len(hers) == 150 + len(review) and list(hers.final_score) == list(hers.answer.map(truth))
     assert (pd.read_excel("gradebook.xlsx").total == totals).mean() > 0.9
+
+
+def test_a_limit_does_not_cut_a_student_in_half(saying):
+    tefspan.example(".")
+    scored = saying().score("quiz.csv", "rubrics.yaml", limit=10, gradebook="g.csv")
+    assert len(scored) == 12 and list(pd.read_csv("g.csv").total) == [7, 13]

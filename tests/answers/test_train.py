@@ -166,3 +166,20 @@ def test_one_scorer_has_one_qwk(tmp_path, caplog):
     said = [line.split()[5] for line in caplog.text.splitlines() if line.startswith("all questions")]
     assert said == [qwk, qwk] and f"{scorer.info['comparison'][0]['QWK']:.2f}" == qwk
     assert re.search(rf"all questions</th>(<td>[^<]*</td>){{3}}<td>{qwk}<", (tmp_path / "r.html").read_text())
+
+
+def test_in_the_recorded_runs_the_scores_that_stand_are_safe(root):
+    standing = {}
+    for path in (root / "book" / "results" / "default_scorer").glob("*.json"):
+        run = json.loads(path.read_text())
+        items = pd.DataFrame(run["items"]).set_index("seed")
+        stands = items.auto_stands
+        wrong = (items.auto != items.gold)[stands].groupby("seed").mean()
+        denied = (stands & (items.auto == "0"))[items.gold != "0"]
+        assert (wrong.empty or wrong.mean() <= 0.15) and denied.mean() <= 0.05, path.name
+        if run["parameters"]["hold_out"] == "answers":
+            standing[run["parameters"]["dataset"], run["summary"]["marks"]] = stands.mean()
+    table = (
+        pd.Series(standing).unstack().loc[["beetle", "scientsbank", "istudio", "asap_sas"], [150, 300, 1000]]
+    )
+    assert table.notna().all(axis=None) and table[1000].mean() >= 0.25

@@ -146,7 +146,7 @@ def write_report(
         asked,
         steps=steps,
         trade=_shown_trade_off(grading.trust.trade_off),
-        counts=f"{_outcome(grading)} {counted(len(checked), 'mark')} can be compared fairly.",
+        counts=f"{_outcome(grading)} In all, {counted(len(checked), 'mark')} can be compared fairly.",
         notes=[*notes, *(alarm for name, table in gaps.items() for alarm in _group_alarms(name, table))],
         review=[
             (key, own.to_dict("records")) for key, own in grading.review().groupby("question_id", sort=False)
