@@ -76,6 +76,18 @@ def test_fine_rows_lose_nothing_but_the_rounding_of_the_weights():
 
 
 @on_x86
+def test_evening_out_the_channels_keeps_the_product_and_lessens_its_error(tiny):
+    model = load_backbone(tiny, "cpu", "float32", frozen=False).model
+    linear = model.base_model.layers[0].mlp.up_proj
+    linear.weight[:, 3] /= 200
+    states, _ = with_outliers(64)
+    with int8.finding_scales(model) as scales:
+        exact = linear(states)
+    evened, plain = (int8.Int8Linear(linear, int8.SharedRounding(), s)(states) for s in (scales[linear], 1.0))
+    assert (evened - exact).norm() < (plain - exact).norm() / 3
+
+
+@on_x86
 def test_a_model_in_int8_stays_packed_and_near_float32(any_model):
     exact, rounded = (load_backbone(any_model, "cpu", name) for name in ("float32", "int8"))
     assert rounded.packed and rounded.identity["precision"] == "int8"

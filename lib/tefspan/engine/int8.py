@@ -1,8 +1,9 @@
 """Projections in 8-bit integers, for inference on an x86 CPU.
 
-A few channels of a model's activations are huge, and rounding them with the rest would wipe the rest out.
-So weights and activations are first turned by the same orthonormal matrix H, which spreads those channels
-and leaves the product as it was: (x H) (W H)' = x W'.
+A few channels of a model's activations are huge. Rounded with the rest they would wipe the rest out, and they
+magnify the rounding of the weights alike for every text. So each channel is first divided by a scale s that
+evens them out in part. Then an orthonormal matrix H spreads what remains. Neither changes the product:
+((x / s) H) ((W s) H)' = x W'.
 
 The rounding of a prompt's shared opening is the same for every text, and so would give the model a lean.
 Those rows are therefore taken twice: once rounded, and once more for what that rounding left over.
@@ -10,6 +11,8 @@ Those rows are therefore taken twice: once rounded, and once more for what that 
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -24,6 +27,7 @@ from tefspan.storage import digest
 BLOCK = 64  # channels that are turned together
 ZERO = 128  # the unsigned byte that stands for an activation of zero
 STEPS = 127  # on either side of zero
+_QUIETEST = 0.2  # of the mean energy: a channel that is silent in one passage need not be so in the next
 _ROWS = 64  # of a matrix, widened to float32 at a time: few enough to stay in the processor's cache
 
 
@@ -68,7 +72,7 @@ def _round(turned: Tensor) -> tuple[Tensor, Tensor]:
     return signed.view(torch.uint8).add_(ZERO), scales
 
 
-def round_weights(weight: Tensor, narrow: bool) -> tuple[Tensor, Tensor]:
+def round_weights(weight: Tensor, narrow: bool, evening: Tensor | float = 1.0) -> tuple[Tensor, Tensor]:
     """(outputs, channels) -> signed bytes, and a scale for each output.
 
     Without VNNI a CPU adds neighbouring products in 16 bits. `narrow` keeps each such pair from overflowing.
@@ -77,7 +81,7 @@ def round_weights(weight: Tensor, narrow: bool) -> tuple[Tensor, Tensor]:
     scales = torch.empty(len(weight), 1)
     for start in range(0, len(weight), _ROWS):
         rows = slice(start, start + _ROWS)
-        turned = rotate(weight[rows].float())
+        turned = rotate(weight[rows].float() * evening)
         largest = _largest(turned)
         if narrow:
             largest = torch.maximum(largest, _largest(turned[:, 0:-1:2] + turned[:, 1::2]))
@@ -107,10 +111,10 @@ class SharedRounding:
         self.fine_rows: Tensor | None = None  # of the pass that is under way
         self._last: tuple[Tensor, tuple[Tensor, Tensor]] | None = None
 
-    def __call__(self, states: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, states: Tensor, factors: Tensor | float) -> tuple[Tensor, Tensor]:
         last = self._last
         if last is None or last[0] is not states:
-            flat = states.flatten(end_dim=-2)
+            flat = states.flatten(end_dim=-2) * factors
             rounded = round_tokens(flat) if self.fine_rows is None else round_finely(flat, self.fine_rows)
             last = self._last = states, rounded
         return last[1]
@@ -119,14 +123,15 @@ class SharedRounding:
 class Int8Linear(nn.Module):
     """Computes what `linear` does, up to rounding and without gradients."""
 
-    def __init__(self, linear: Any, rounding: SharedRounding) -> None:
+    def __init__(self, linear: Any, rounding: SharedRounding, evening: Tensor | float = 1.0) -> None:
         super().__init__()
-        self._product = Product(*round_weights(linear.weight.detach(), narrow=overflows()))
+        self._product = Product(*round_weights(linear.weight.detach(), overflows(), evening))
+        self._factors = 1 / evening
         self._rounding = rounding
         self.bias = None if linear.bias is None else linear.bias.detach().float()
 
     def forward(self, states: Tensor) -> Tensor:
-        tokens, scales = self._rounding(states)
+        tokens, scales = self._rounding(states, self._factors)
         output = self._product(tokens).mul_(scales)
         if (rows := self._rounding.fine_rows) is not None:
             output, rest = output.split([len(output) - len(rows), len(rows)])
@@ -150,6 +155,9 @@ class WideningLinear(nn.Module):
         return output if self.bias is None else output + self.bias
 
 
+_EXACT = (nn.Linear, WideningLinear)
+
+
 def widen(model: Any) -> None:
     """Make a model compute in float32, whatever its weights were stored in."""
     for layer, name, linear in projections(model):
@@ -157,11 +165,26 @@ def widen(model: Any) -> None:
     model.float()
 
 
-def quantise(model: Any) -> SharedRounding:
+@contextmanager
+def finding_scales(model: Any) -> Iterator[dict[nn.Module, Tensor]]:
+    """Each projection's s, from a pass within the block: about the square root of each channel's usual size."""
+    found = {}
+
+    def note(linear: nn.Module, given: tuple[Tensor]) -> None:
+        energy = nn.functional.normalize(given[0].flatten(end_dim=-2)).square().mean(dim=0)
+        found[linear] = (energy / energy.mean() + _QUIETEST) ** 0.25
+
+    with ExitStack() as stack:
+        for _, _, linear in projections(model, _EXACT):
+            stack.enter_context(linear.register_forward_pre_hook(note))
+        yield found
+
+
+def quantise(model: Any, scales: dict[nn.Module, Tensor]) -> SharedRounding:
     """Replace a float32 model's projections. Attention, the norms and the output matrix stay as they are."""
     rounding = SharedRounding()
-    for layer, name, linear in projections(model, (nn.Linear, WideningLinear)):
-        layer.set_submodule(name, Int8Linear(linear, rounding))
+    for layer, name, linear in projections(model, _EXACT):
+        layer.set_submodule(name, Int8Linear(linear, rounding, scales.pop(linear, 1.0)))
     return rounding
 
 

@@ -35,7 +35,7 @@ GPU_PACK = 8192  # which grows to twice that while requests share a stem
 DENSE_PACK = 2048  # on a card, for a model that takes no tiles; and on a Mac
 INT8_WIDTH = 1024  # in a narrower model the rounding costs about what the 8-bit products save
 INT8_TOLERANCE = 0.15  # of the relative change in the last state; rounding gives 0.03, and overflow far more
-_INT8_PROBE = "The committee met on Tuesday, and most of its members thought that the plan was"
+_INT8_PROBE = 'Is it true?\n\nText: "The committee met on Tuesday, and most members liked the plan."\nAnswer:'
 _UNUSED_CARD = (
     "PyTorch's build must suit the card and its driver: one for CUDA 13 needs driver 580, and a T4 or newer. "
     "See the manual's set-up page."
@@ -232,8 +232,9 @@ def _load_int8(name: str, device: str, revision: str | None, depth: float, asked
 def round_to_int8(backbone: Backbone) -> bool:
     """Round a float32 model's projections, and say whether it still reads a sentence as it did."""
     probe = [Segment(tuple(backbone.tokenizer.encode(_INT8_PROBE)))]
-    exact = backbone.read_plain(probe)
-    backbone.rounding = int8.quantise(backbone.model)
+    with int8.finding_scales(backbone.model) as scales:
+        exact = backbone.read_plain(probe)
+    backbone.rounding = int8.quantise(backbone.model, scales)
     unmap(backbone.model)
     backbone.precision = "int8"
     backbone.pack_size = INT8_PACK
