@@ -94,6 +94,9 @@ ruspan/throughput:
 manual/hardware:
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM3-3B, experiment: precision, limit: 10}
   - {dataset: mind_en_sample, model: HuggingFaceTB/SmolLM2-135M-Instruct, experiment: size, limit: 240}
+  - &lean {dataset: imdb_train, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, experiment: lean, limit: 4}
+  - {<<: *lean, dataset: [mind_en_dev, vast_dev], limit: 6}
+  - {<<: *lean, dataset: speeches_dev, limit: 3, style: authors}
 apply/both:  # with the default model; each test draw is run once
   - {dataset: [schools, gwsd, semeval, news, vast, imdb, xstance, policy, speeches, hotels], model: "", precision: "", draws: 5, encoders: true}
 apply/marks:  # with the default model
