@@ -55,6 +55,11 @@ def test_the_second_finding_is_of_our_worst_case(runs):
     assert (worst.model, worst.dataset) == ("SmolLM2-1.7B", "speeches_test")
 
 
+def test_the_findings_say_that_neither_correction_made_the_largest_model_more_accurate(runs):
+    assert runs[0].estimate("tef descriptions", "tef").high < 0
+    assert runs[0].estimate("tef labels", "tef").value <= 0
+
+
 def test_ablations_says_that_either_half_does_about_as_well_as_the_whole(runs, found):
     for half in ("tef_no_entropy", "tef_no_log_odds"):
         assert max(abs(run.estimate(half, "tef").value) for run in runs) < 4

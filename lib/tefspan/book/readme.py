@@ -30,16 +30,19 @@ def _asking_once() -> tuple[str, str, str]:
         f"{records.model_size(run.model) / 1e9:g} billion weights (the paper's open models have 7 or more), "
         f"TEF was right {run.score('tef'):.1f}% of the time. "
         f"One question about the whole post was right {run.score('direct'):.1f}% of the time, "
-        f"a difference of {_points(run.estimate('direct', minus='tef'))}."
+        f"a difference of {_points(run.estimate('direct', minus='tef'))}. "
+        f"Always giving the commonest label was right {run.score('commonest'):.1f}% of the time."
     )
     return "TEF did not beat simply asking once", "tef/results", words
 
 
 def _threshold() -> tuple[str, str, str]:
     run = next(run for run in tef_runs.read_runs() if (run.model, run.dataset) == _WORST_CASE)
+    gain = run.estimate("tef descriptions", minus="tef")
     words = (
         "A model favours one label a little, and TEF adds that favour once for every sentence. In our worst case, "
-        f"on speeches, taking it out raised TEF's accuracy by {_points(run.estimate('tef descriptions', minus='tef'))}."
+        f"on speeches, taking it out raised TEF's accuracy by {_points(gain)}. "
+        "But that cure can fail: with our largest model it did harm."
     )
     return "A small bias can ruin TEF", "tef/corrections", words
 
