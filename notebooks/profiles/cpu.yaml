@@ -97,6 +97,12 @@ manual/hardware:
   - &lean {dataset: imdb_train, model: HuggingFaceTB/SmolLM2-1.7B-Instruct, experiment: lean, limit: 4}
   - {<<: *lean, dataset: [mind_en_dev, vast_dev], limit: 6}
   - {<<: *lean, dataset: speeches_dev, limit: 3, style: authors}
+  - <<: *lean
+    dataset: mind_en_sample
+    model: ibm-granite/granite-3.3-8b-instruct
+    limit: 7
+    style: authors
+    reference: bfloat16
 apply/both:  # with the default model; each test draw is run once
   - {dataset: [schools, gwsd, semeval, news, vast, imdb, xstance, policy, speeches, hotels], model: "", precision: "", draws: 5, encoders: true}
 apply/marks:  # with the default model
