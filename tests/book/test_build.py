@@ -4,6 +4,7 @@ import re
 import shutil
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from tefspan.book import records, site
@@ -72,10 +73,11 @@ def test_a_batch_reports_obstacles_first_carries_on_and_skips_what_has_its_recor
 
     monkeypatch.chdir(small_book)
     monkeypatch.setenv("TEFSPAN_DATA", str(small_book))
+    monkeypatch.setattr("pooch.HTTPDownloader.__call__", Mock(side_effect=ConnectionError))
     monkeypatch.setattr(site, "_execute", execute)
     monkeypatch.setattr(site, "_build_site", lambda root: 0)
     command = ["book", "--profile", "cpu", "--dir", str(small_book)]
-    assert main(command) == 1 and "istudio/answers.csv" in executed[0][1]
+    assert main(command) == 1 and "istudio/train.csv" in executed[0][1]
     assert re.search(
         r"failed:\n.*istudio: left out\n.*seed=1: see \S+unfinished.ipynb\n$", capsys.readouterr().err
     )

@@ -49,7 +49,7 @@ def test_no_shipped_record_is_stale(path):
         expected = default_scorer_hashes(given["dataset"])
     else:
         codebook = read_codebook(built_in(record["summary"]["codebook"]))
-        expected = {"prompts": prompt_hash(codebook, given.get("style", "original"))}
+        expected = {"prompts": prompt_hash(codebook, given.get("style") or "original")}
     assert record["hashes"] == expected | {"data": record["hashes"]["data"]}
 
 
