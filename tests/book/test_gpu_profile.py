@@ -27,6 +27,7 @@ SMALL = {
     "new_posts": 2,
     "edits": 1,
     "max_tokens": 2,
+    "max_length": 8192,  # a token is a character here
     "nli_model": "",  # a pipeline of transformers' own, which is no backbone
 }
 LIMITS = {"tef/construction": 24, "apply/both": 12, "ruspan/rubrics": 0}
