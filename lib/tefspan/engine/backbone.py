@@ -252,6 +252,8 @@ class Backbone:
             is_usual = len(bands) == 1 and len(bands[0].mask) > 1
             if self.compiles and is_usual and not torch.is_grad_enabled():
                 stack.enter_context(compiled(self.layers))
+            elif self.device.type == "cpu" and not (torch.is_grad_enabled() or pack.pooled):
+                stack.enter_context(self._sparing(pack, layers, len(pack.tokens) + padding))
             # Given any mask of four axes, transformers builds none of its own.
             return self._forward(pack, layers, bands[0].mask, cache, padding, bands=bands)
 
@@ -299,6 +301,27 @@ class Backbone:
         with ExitStack() as stack:
             for layer in set(layers) - {FINAL}:
                 stack.enter_context(self.layers[layer - 1].register_forward_hook(partial(hook, layer)))
+            yield
+
+    @contextmanager
+    def _sparing(self, pack: Pack, layers: Sequence[int], length: int) -> Iterator[None]:
+        """Nothing attends to the deepest layer's output, so its feed-forward block skips the unread tokens."""
+        deepest = self.layers[-1 if FINAL in layers else max(layers) - 1]
+        mlp: Any = getattr(deepest, "mlp", None)
+        rows = torch.tensor(pack.read_at)
+
+        def narrow(module: Any, given: tuple[Tensor]) -> Tensor:
+            if self.rounding:
+                self.rounding.fine_rows = None
+            return given[0][:, rows]
+
+        def widen(module: Any, given: Any, output: Tensor) -> Tensor:
+            return output.new_zeros(1, length, output.shape[-1]).index_copy_(1, rows, output)
+
+        with ExitStack() as stack:
+            if hasattr(mlp, "down_proj"):
+                stack.enter_context(mlp.register_forward_pre_hook(narrow))
+                stack.enter_context(mlp.register_forward_hook(widen))
             yield
 
     @contextmanager
