@@ -22,6 +22,7 @@ from tefspan.engine.loading import load_backbone, model_to_measure, model_to_tra
 )
 def test_the_default_follows_the_card_and_the_language(monkeypatch, size_gb, in_4bit, language, name):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: size_gb > 0)
+    monkeypatch.setattr(torch.version, "cuda", None)  # so that a CUDA build asks no driver
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (0, size_gb * 2**30))
     assert name in model_to_measure(language, None, in_4bit)
 
@@ -36,6 +37,7 @@ def second_card(monkeypatch):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 130.00 MiB.")
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.version, "cuda", None)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: including_emulation)
     monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", out_of_memory)
