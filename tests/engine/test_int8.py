@@ -154,3 +154,16 @@ def test_a_cpu_with_fast_bfloat16_takes_int8_too(tiny, monkeypatch):
     seconds = {(int8.Int8Linear, torch.float32): 1.0, (int8.PreparedLinear, torch.float32): 5.0}
     monkeypatch.setattr(int8, "_seconds", lambda layer, states: seconds.get((type(layer), states.dtype), 1.0))
     assert load_backbone(tiny, "cpu").precision == "int8"
+
+
+def test_judgments_from_another_way_of_rounding_are_not_reused(tiny, monkeypatch):
+    def tokens_read(precision):
+        backbone = load_backbone(tiny.name, precision=precision)
+        label_probabilities(backbone, [Prompt("Is the film good?")], ["A", "B"])
+        return backbone.tokens_read
+
+    assert tokens_read("int8") and tokens_read("float32")
+    assert tokens_read("int8") == 0
+    monkeypatch.setattr("tefspan.engine.backbone.SCHEME", "another")
+    assert tokens_read("int8")
+    assert tokens_read("float32") == 0

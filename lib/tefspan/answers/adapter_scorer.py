@@ -51,7 +51,7 @@ class AdapterScorer:
         self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
     ) -> list[stored.Judged]:
         network = self.network
-        name = digest([network.backbone.identity, network.method, network.settings, self._checksum])
+        name = digest([network.backbone.fingerprint, network.method, network.settings, self._checksum])
         temperature = self.description.training.get("temperature", 1)
         judged = network.probabilities(answers, questions, progress, name)
         return [(tempered(p, temperature), shortened) for p, shortened in judged]

@@ -86,7 +86,7 @@ def read_states(
         prepared = []
         for i in window:
             request, shortened[i] = prompters[answers[i].question_id](answers[i].text)
-            prepared.append((digest([backbone.identity, DEPTH, TAPS, Pack.of(request).tokens]), request))
+            prepared.append((digest([backbone.fingerprint, DEPTH, TAPS, Pack.of(request).tokens]), request))
         if window[0] == order[0]:
             tokens = len(Pack.of(*dict(prepared).values()).tokens) * len(answers) / len(window)
             backbone.expect(tokens)

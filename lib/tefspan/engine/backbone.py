@@ -20,7 +20,7 @@ from transformers import DynamicCache
 
 from tefspan.engine.attention import TILED, cut_bands, tiling_for, to_device
 from tefspan.engine.backend import LOG
-from tefspan.engine.int8 import SharedRounding
+from tefspan.engine.int8 import SCHEME, SharedRounding
 from tefspan.engine.kernels import compiled
 from tefspan.engine.segments import Pack, Request, Segment, make_packs, spans
 from tefspan.errors import InputError
@@ -80,9 +80,14 @@ class Backbone:
 
     @property
     def identity(self) -> dict[str, str]:
-        """What a result depends on, besides its prompt."""
+        """The model, as a record or a report names it."""
         precision = f"nf4+{self.precision}" if self.in_4bit else self.precision
         return {"name": self.name, "revision": self.revision, "precision": precision}
+
+    @property
+    def fingerprint(self) -> dict[str, str]:
+        """What a cached result depends on, besides its prompt. In int8 that includes the way of rounding."""
+        return self.identity | {"rounding": SCHEME} if self.rounding else self.identity
 
     def keep_layers(self, count: int) -> None:
         """Drop all but the first `count` layers. What is left is a smaller model, to be trained."""

@@ -24,6 +24,7 @@ from tefspan.engine.cache import recall_or_compute
 from tefspan.engine.kernels import PreparedLinear, has_onednn, projections
 from tefspan.storage import digest
 
+SCHEME = "evened"  # part of every cache key: rename it when the rounding changes
 BLOCK = 64  # channels that are turned together
 ZERO = 128  # the unsigned byte that stands for an activation of zero
 STEPS = 127  # on either side of zero

@@ -176,7 +176,7 @@ def label_probabilities(
         own_tokens = sum(map(len, encoded)) - len(encoded) * len(commonprefix(encoded))
         backbone.expect(own_tokens * len(prompts) / len(window))
         limit = backbone.max_length
-        keys = _keys([backbone.identity, tokens], encoded)
+        keys = _keys([backbone.fingerprint, tokens], encoded)
         return [(key if len(ids) <= limit else None, ids) for key, ids in zip(keys, encoded, strict=True)]
 
     # Sorted, so that prompts which open alike fall in one pack.

@@ -188,7 +188,7 @@ class Tree:
         """In order. Put passages with one wording next to each other, so that they share its tokens."""
 
         def key(passage: Passage) -> str:
-            return digest([self.backbone.identity, self._opening, self._closing, self._layers, passage])
+            return digest([self.backbone.fingerprint, self._opening, self._closing, self._layers, passage])
 
         def prepare(window: Sequence[Passage]) -> list[tuple[str, Passage]]:
             if not with_branches:  # an earlier reading with the branches holds the same states
