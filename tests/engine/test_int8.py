@@ -156,9 +156,10 @@ def test_a_cpu_with_fast_bfloat16_takes_int8_too(tiny, monkeypatch):
     assert load_backbone(tiny, "cpu").precision == "int8"
 
 
+@on_x86
 def test_judgments_from_another_way_of_rounding_are_not_reused(tiny, monkeypatch):
     def tokens_read(precision):
-        backbone = load_backbone(tiny.name, precision=precision)
+        backbone = load_backbone(tiny, precision=precision)
         label_probabilities(backbone, [Prompt("Is the film good?")], ["A", "B"])
         return backbone.tokens_read
 
