@@ -46,21 +46,27 @@ def exact_accuracy(gold: ArrayLike, predicted: ArrayLike) -> Estimate:
     return Estimate(100 * right.mean(), 100 * interval.low, 100 * interval.high)
 
 
-def f1_of_counts(counts: NDArray[Any]) -> NDArray[np.float64]:
-    """(..., gold, predicted) -> (..., labels), with NaN for a label that is on neither side.
+def _f1(right: NDArray[Any], given: NDArray[Any]) -> NDArray[np.float64]:
+    """From how often both sides gave a label together, and how often each gave it, added up. NaN for never."""
+    return 200 * right / np.where(given > 0, given, np.nan)
 
-    It equals scikit-learn's, and takes the hundreds of tables of a jackknife at once.
-    """
-    given = counts.sum(axis=-1) + counts.sum(axis=-2)
-    return 200 * counts.diagonal(axis1=-2, axis2=-1) / np.where(given > 0, given, np.nan)
+
+def f1_of_counts(counts: NDArray[Any]) -> NDArray[np.float64]:
+    """(..., gold, predicted) -> (..., labels). It takes the hundreds of tables of a jackknife at once."""
+    return _f1(counts.diagonal(axis1=-2, axis2=-1), counts.sum(axis=-1) + counts.sum(axis=-2))
+
+
+def f1_of_indicators(gold: NDArray[Any], predicted: NDArray[Any]) -> NDArray[np.float64]:
+    """(rows, labels), true where a row has the label -> (labels,). A row may have several."""
+    return _f1((gold * predicted).sum(axis=0), gold.sum(axis=0) + predicted.sum(axis=0))
 
 
 def f1_by_label(gold: ArrayLike, predicted: ArrayLike) -> dict[Any, float]:
     """For each label that occurs on either side."""
-    names, places = np.unique(np.asarray([gold, predicted]), return_inverse=True)
-    counts = np.zeros((len(names), len(names)))
-    np.add.at(counts, tuple(places.reshape(2, -1)), 1)
-    return dict(zip(names.tolist(), f1_of_counts(counts).tolist(), strict=True))
+    sides = np.asarray([gold, predicted])
+    names = np.unique(sides)
+    found = f1_of_indicators(*(sides[..., None] == names))
+    return dict(zip(names.tolist(), found.tolist(), strict=True))
 
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[Any] | None = None) -> float:
@@ -84,20 +90,27 @@ def bin_of(confidence: ArrayLike, bins: int = BINS) -> NDArray[np.intp]:
     return (np.ceil(np.asarray(confidence, float) * bins - 1e-9) - 1).clip(0, bins - 1).astype(np.intp)
 
 
+def binned(confidence: ArrayLike, right: ArrayLike, bins: int = BINS) -> NDArray[np.float64]:
+    """(rows, bins, 3): in each row's bin its confidence, whether it is right, and 1. Sums of these are counts."""
+    rows = np.column_stack([confidence, right, np.ones(np.shape(right))]).astype(float)
+    return np.eye(bins)[bin_of(confidence, bins), :, None] * rows[:, None]
+
+
 def reliability(confidence: ArrayLike, right: ArrayLike, bins: int = BINS) -> NDArray[np.float64]:
     """(bins that hold something, 3): mean confidence, accuracy and count."""
-    place = bin_of(confidence, bins)
-    count = np.bincount(place)
-    sure = np.bincount(place, np.asarray(confidence, float))
-    correct = np.bincount(place, np.asarray(right, float))
-    used = count > 0
-    return np.stack([sure[used] / count[used], correct[used] / count[used], count[used]], axis=1)
+    counts = binned(confidence, right, bins).sum(axis=0)
+    sure, correct, count = counts[counts[:, 2] > 0].T
+    return np.column_stack([sure / count, correct / count, count])
+
+
+def ece_of_counts(counts: NDArray[Any]) -> NDArray[np.float64]:
+    """(..., bins, 3) -> (...): the mean of |confidence - accuracy| over the bins, weighted by count."""
+    return abs(counts[..., 0] - counts[..., 1]).sum(axis=-1) / counts[..., 2].sum(axis=-1)
 
 
 def ece(confidence: ArrayLike, right: ArrayLike) -> float:
-    """Expected calibration error: over 10 bins, the mean of |confidence - accuracy|, weighted by count."""
-    sure, correct, count = reliability(confidence, right).T
-    return float(np.average(abs(sure - correct), weights=count))
+    """Expected calibration error, from 0 to 1."""
+    return float(ece_of_counts(binned(confidence, right).sum(axis=0)))
 
 
 def tempered(p: ArrayLike, temperature: float) -> NDArray[np.float64]:
