@@ -31,7 +31,6 @@ dependencies:
       - python-dateutil>=2.9
       - pyyaml>=6
       - requests>=2.32
-      - ruamel.yaml>=0.19.1
       - scikit-learn>=1.6
       - scipy>=1.15
       - seaborn>=0.13

@@ -1,4 +1,5 @@
 import gzip
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -76,14 +77,9 @@ def test_a_placeholder_is_no_score_unless_it_names_a_level():
 def test_all_mistakes_come_together(tmp_path):
     (tmp_path / "r.csv").write_text("question_id,question,level,rubric\n,Why,0,a\nq,Why,0,a\n,How,0,b\n")
     with pytest.raises(
-        InputError, match="(?s)row 2: .*filled in.*row 4: level 0.*row 4: the question differs"
+        InputError, match="(?s)row 2: .*filled in.*row 4: `question` differs.*row 4: level '0' stands twice"
     ):
         read_rubrics(tmp_path / "r.csv")
-
-
-def test_an_encoding_can_be_named(tmp_path):
-    (tmp_path / "r.yaml").write_bytes("questions: {q: {question: è, levels: {0: a, 1: b}}}".encode("cp850"))
-    assert read_rubrics(tmp_path / "r.yaml", encoding="cp850")["q"].question == "è"
 
 
 def test_a_packed_rubric_file_is_read_as_what_it_holds(tmp_path):
@@ -94,3 +90,11 @@ def test_a_packed_rubric_file_is_read_as_what_it_holds(tmp_path):
 def test_a_missing_column_is_named():
     with pytest.raises(InputError, match="no column 'level'. It has: question_id, question, rubric.$"):
         read_rubrics(pd.DataFrame({"question_id": ["q"], "question": "Why?", "rubric": "So."}))
+
+
+def test_json_may_be_indented_with_tabs(tmp_path):
+    written = {
+        "questions": {"007": {"question": "Why?", "solution": "So.", "levels": QUESTIONS["007"].levels}}
+    }
+    (tmp_path / "r.json").write_text(json.dumps(written, indent="\t"))
+    assert read_rubrics(tmp_path / "r.json") == QUESTIONS

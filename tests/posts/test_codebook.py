@@ -12,7 +12,7 @@ INPUTS = Path(__file__).parents[1] / "files" / "inputs"
 
 
 def write(tmp_path, body):
-    (tmp_path / "book.yaml").write_text(f"dimensions:\n  d:\n    question: Is it?\n{body}")
+    (tmp_path / "book.yaml").write_text(f"dimensions:\n  d:\n    question: Is it?\n{body}", encoding="utf-8")
     return tmp_path / "book.yaml"
 
 
@@ -25,7 +25,7 @@ def test_yes_and_no_stay_words(tmp_path):
     ("body", "cause"),
     [
         ("    labels: {a: One.}", "2 to 200 labels"),
-        ("    labels:\n      a: One.\n      a: Two.", 'line 6: found duplicate key "a"'),
+        ("    labels:\n      a: One.\n      a: Two.", "line 6: 'a' stands twice"),
         ("    labels: {a: One., A: Two.}", "must differ"),
         ("    lables: {a: One., b: Two.}", "Did you mean 'labels'"),
         ("    labels: {a: One., b: ''}", "labels, b, description: the text is empty"),
@@ -36,10 +36,10 @@ def test_yes_and_no_stay_words(tmp_path):
         ("    labels: a: b", "line 4"),
         ("", "labels: this is missing"),
         ("    labels: {a: {descripton: One.}, b: Two.}", "Did you mean 'description'"),
-        ("    labels: &l {a: *l}", "labels, a, description: the text is empty"),
+        ("    labels: &l {a: *l}", "line 4: .*recursive"),
         ("    labels: {{a}: One.}", "line 4: .*Put quotes around a text that begins with {"),
-        ('    labels: "\\U99999999"', "not YAML"),
-        ("    labels: \x07", "line 4: delete the unseen character U.0007"),
+        ('    labels: "\\U99999999"', "line 4: .*escape code"),
+        ("    labels: é\n\n      \x07", "line 6: delete the unseen character U.0007"),
     ],
 )
 def test_a_broken_codebook_names_the_file_and_the_cause(tmp_path, body, cause):
@@ -139,7 +139,9 @@ def test_a_table_may_give_letters_and_numbered_examples_and_no_dimension():
 
 def test_all_mistakes_come_together(tmp_path):
     (tmp_path / "book.csv").write_text("question,label,description\nIs it?,a,One.\n,a,Two.\nWas it?,b,\n")
-    with pytest.raises(InputError, match="(?s)row 3: .*twice.*row 4: `question` differs.*row 4: label and"):
+    with pytest.raises(
+        InputError, match="(?s)row 3: .*twice.*row 4: `question` differs.*row 4: .*must be filled in"
+    ):
         read_codebook(tmp_path / "book.csv")
     with pytest.raises(
         InputError, match="(?s)3 mistakes.*labels, a.*labels, b.*'e', labels: this is missing"
@@ -177,7 +179,7 @@ def test_a_field_in_two_spellings_is_announced():
 
 
 def test_nesting_and_aliases_are_bounded(tmp_path):
-    with pytest.raises(InputError, match="codebook_aliases.yaml: this is not YAML"):
+    with pytest.raises(InputError, match="codebook_aliases.yaml, line 11: its aliases repeat"):
         read_codebook(INPUTS / "codebook_aliases.yaml")
     doubling = "".join(f"    x{n + 1}: &x{n + 1} [*x{n}, *x{n}]\n" for n in range(40))
     with pytest.raises(InputError, match="aliases repeat more than 200,000 values"):
@@ -185,7 +187,7 @@ def test_nesting_and_aliases_are_bounded(tmp_path):
     (tmp_path / "deep.json").write_text('{"a": ' * 5000)
     (tmp_path / "deep.yaml").write_text("- " * 5000)
     for path in (INPUTS / "codebook_nested.yaml", tmp_path / "deep.json", tmp_path / "deep.yaml"):
-        with pytest.raises(InputError, match="maximum depth"):
+        with pytest.raises(InputError, match="line 1: (nested more than 50 deep|.*nesting depth)"):
             read_codebook(path)
 
 

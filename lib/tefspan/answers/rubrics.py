@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, field_validator
 
-from tefspan.errors import Mistakes, unknown
-from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, read_mapping
+from tefspan.errors import unknown
+from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, read_mapping, table_entries
 from tefspan.files.reading import read_bytes, read_table
 from tefspan.files.table import Table, TableSource, header_key
 from tefspan.ruspan.questions import TAGS, Answer, Question
@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
 _SHARED_FIELDS = ("question", "solution", "passage", "language")  # by all of a question's levels
 
 
-def read_rubrics(source: RubricSource, *, encoding: str | None = None) -> dict[str, Question]:
+def read_rubrics(source: RubricSource) -> dict[str, Question]:
     """From a YAML or JSON file, a mapping of the same shape, or a table with a row per level.
 
     Rubrics that are already read come back as they are.
@@ -29,9 +29,9 @@ def read_rubrics(source: RubricSource, *, encoding: str | None = None) -> dict[s
     if isinstance(source, Mapping) or (
         isinstance(source, str | Path) and read_bytes(Path(source))[1] in (".yaml", ".yml", ".json")
     ):
-        entries, file_name = read_mapping(source, "questions", encoding)
+        entries, file_name = read_mapping(source, "questions")
     else:
-        table = read_table(source, encoding=encoding, heads=lambda cell: header_key(cell) == "rubric")
+        table = read_table(source, heads=lambda cell: header_key(cell) == "rubric")
         entries, file_name = _entries_of(table), table.name
     written = checked(_Question, entries, f"{file_name}, question")
     return {key: Question(**each.model_dump()) for key, each in written.items()}
@@ -62,28 +62,12 @@ class _Question(Entry):
 
 
 def _entries_of(table: Table) -> dict[str, Any]:
-    """The table in the shape of the YAML file. An empty `question_id`, as in merged cells, continues the last."""
+    """The table in the shape of the YAML file."""
     for name in ("question_id", "question", "level", "rubric"):
         table.required(name)
-    entries: dict[str, Any] = {}
-    key = ""
-    mistakes = Mistakes()
-    for row, cells in table.records(["question_id", "level", "rubric", *_SHARED_FIELDS]):
-        key = cells["question_id"] or key
-        if not (key and cells["level"] and cells["rubric"]):
-            mistakes.add(f"{table.where(row)}: question_id, level and rubric must all be filled in.")
-            continue
-        entry = entries.setdefault(key, {"levels": {}})
-        level = level_key(cells["level"])
-        if level in entry["levels"]:
-            mistakes.add(f"{table.where(row)}: level {level} of question {key!r} stands twice.")
-        entry["levels"][level] = cells["rubric"]
-        for name in _SHARED_FIELDS:
-            if cells[name] and entry.setdefault(name, cells[name]) != cells[name]:
-                mistakes.add(
-                    f"{table.where(row)}: the {name} differs from that in an earlier row of {key!r}."
-                )
-    mistakes.check()
+    entries = table_entries(table, "question_id", "level", ["rubric"], _SHARED_FIELDS, level_key)
+    for entry in entries.values():
+        entry["levels"] = {level: cells["rubric"] for level, cells in entry.pop("parts").items()}
     return entries
 
 

@@ -1,104 +1,142 @@
-"""Read and check the YAML and JSON files that users write: codebooks and rubrics."""
+"""Read and check codebooks and rubrics: entries by name, from YAML or JSON, or from a table."""
 
+import json
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError, model_validator
-from ruamel.yaml import YAML, ScalarToken
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
 
 from tefspan.errors import InputError, Mistakes, unknown
 from tefspan.files.reading import decode, read_bytes
-from tefspan.files.table import as_cell
+from tefspan.files.table import Table, as_cell
 
 _DEEPEST = 50
 _MOST_REPEATED = 20_000_000  # characters that aliases may stand for
 _VALUE_COST = 100  # characters that each value counts for, beside its own
-_HASHTAG = re.compile(r" #[^\r\n]*|[ \t]+#\S[^\r\n]*")
-_HINTS = {
-    "mapping values": "Put quotes around a text that holds ': '.",
-    "'\\t'": "Indent with spaces, not tabs.",
-    "cannot start any token": "Put quotes around a text that begins with that character.",
-    "expected <block end>": "Check the indentation, and put quotes around a text that begins with a quote or {.",
-    "unhashable": "Put quotes around a text that begins with { or [.",
-}
+_HASHTAG = re.compile(r" #.*|[ \t]+#\S.*")
+_ESCAPED_PAIR = re.compile(r"\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
+_ADVICE = "Indent evenly with spaces, and put quotes around a text that holds ': ' or begins with a sign."
 
 
-def read_mapping(
-    source: Mapping[str, Any] | str | Path, top: str, encoding: str | None = None
-) -> tuple[dict[str, Any], str]:
+def read_mapping(source: Mapping[str, Any] | str | Path, top: str) -> tuple[dict[str, Any], str]:
     """The entries under the key `top` of a YAML or JSON file or of a mapping, and a name for messages."""
     name = f"the {top}" if isinstance(source, Mapping) else str(source)
-    content = source if isinstance(source, Mapping) else _load(Path(source), encoding)
+    content = source if isinstance(source, Mapping) else _load(Path(source))
     try:
-        return by_name(_known_fields(content, [top]).get(top)), name
+        return by_name(_known_fields(content, [top])[top]), name
     except ValueError as error:
         raise InputError(f"{name}: {error}") from error
 
 
-def _load(path: Path, encoding: str | None) -> Any:
-    data, suffix = read_bytes(path)
-    text = decode(data, path, encoding)
-    if suffix == ".json":
-        text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not
-    loader = YAML(typ="base", pure=True)  # which keeps `no` and `007` as text
-    loader.max_depth = _DEEPEST
+class _Loader(yaml.CBaseLoader):
+    """Keeps `no` and `007` as text. Left to itself, it would take the later of two equal names in silence."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        names = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _refusal("expected a name. Put quotes around a text that begins with { or [", key)
+            if key.value in names:
+                raise _refusal(f"{key.value!r} stands twice", key)
+            names.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _refusal(problem: str, culprit: Any) -> yaml.MarkedYAMLError:
+    return yaml.constructor.ConstructorError(problem=problem, problem_mark=culprit.start_mark)
+
+
+def _load(path: Path) -> Any:
+    text = decode(read_bytes(path)[0], path)
+    text = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # an emoji, as JSON writes it
     try:
-        content = loader.load(text)
-    except MarkedYAMLError as error:
-        problem = " ".join(str(error.problem).split())
-        hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "")
-        raise InputError(f"{path}, line {error.problem_mark.line + 1}: {problem}. {hint}".strip()) from error
-    except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise InputError(
-            f"{path}, line {line}: delete the unseen character U+{error.character:04X}."
-        ) from error
-    except (ValueError, OverflowError, TypeError) as error:  # from a bad escape, or a list in place of a name
-        raise InputError(f"{path}: this is not YAML that tefspan can read ({error}).") from error
-    _refuse_runaway_aliases(path, content, len(text))
-    if "#" in text:
-        _warn_of_hashtags(path, text)
-    return content
+        _look_over(path, text)
+        return yaml.load(text, _Loader)
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        cause = f"delete the unseen character U+{error.character:04X}."
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = "" if isinstance(error, yaml.constructor.ConstructorError) else _ADVICE
+        cause = f"{error.problem}. {advice}".strip()
+    raise InputError(f"{path}, line {line}: {cause}")
 
 
-def _refuse_runaway_aliases(path: Path, content: Any, written: int) -> None:
-    room = _MOST_REPEATED + written * _VALUE_COST
-    waiting = [content]
-    while waiting and room > 0:
-        value = waiting.pop()
-        room -= len(value or "") * (1 if isinstance(value, str) else _VALUE_COST)
-        if isinstance(value, dict | list):
-            waiting.extend(value.values() if isinstance(value, dict) else value)
-    if room <= 0:
-        raise InputError(f"{path}: its aliases repeat more than 200,000 values or 20 million characters.")
+def _look_over(path: Path, text: str) -> None:
+    """Bound the nesting and the aliases before anything is built, and show where a `#` cuts a text short."""
+    lines = text.splitlines()
+    size = 0  # so far, with every alias written out
+    sizes: dict[str | None, int] = {}  # by anchor
+    opened = []  # the anchor of each list or mapping around this place, and the size at its start
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            size += _VALUE_COST
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = size - start
+        elif isinstance(event, yaml.AliasEvent):
+            size += sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.ScalarEvent) and event.end_mark:
+            sizes[event.anchor] = _VALUE_COST + len(event.value)
+            size += sizes[event.anchor]
+            end = event.end_mark
+            if event.value and not event.style and (rest := _HASHTAG.match(lines[end.line], end.column)):
+                warnings.warn(
+                    f"{path}, line {end.line + 1}: the text is read as {event.value!r}, since "
+                    f"{rest[0].strip()!r} is a comment. If that belongs to the text, put quotes around it all.",
+                    stacklevel=2,
+                )
+        if len(opened) > _DEEPEST:
+            raise _refusal(f"nested more than {_DEEPEST} deep, which is the limit", event)
+        if size > _MOST_REPEATED + len(text) * _VALUE_COST:
+            raise _refusal("its aliases repeat more than 200,000 values or 20 million characters", event)
 
 
-def _warn_of_hashtags(path: Path, text: str) -> None:
-    """To YAML, `The writer backs #MeToo` ends at `backs`."""
-    for token in YAML(typ="base", pure=True).scan(text):
-        if (
-            isinstance(token, ScalarToken)
-            and token.plain
-            and (rest := _HASHTAG.match(text, token.end_mark.index))
-        ):
-            warnings.warn(
-                f"{path}, line {token.end_mark.line + 1}: the text is read as {token.value!r}, since "
-                f"{rest[0].strip()!r} is a comment. If that belongs to the text, put quotes around it all.",
-                stacklevel=2,
-            )
+def table_entries(
+    table: Table,
+    key: str,
+    part: str,
+    own: Sequence[str],
+    shared: Sequence[str],
+    spelling: Callable[[str], str],
+    name: str = "",
+) -> dict[str, Any]:
+    """The entries of a table with a row for each `part` of one, such as each level of a question.
+
+    The column `key` names the entry. An empty cell there, as in merged cells, continues the entry above, or
+    else `name`. An entry has its `shared` cells, and under `parts` the `own` cells of each, by its `spelling`.
+    """
+    columns = {column: table.optional(column).tolist() for column in (key, part, *own, *shared)}
+    entries: dict[str, Any] = {}
+    names: dict[str, str] = {}  # as each was first spelt
+    mistakes = Mistakes()
+    for at, row in enumerate(table.rows):
+        cells = {column: " ".join(values[at].split()) for column, values in columns.items()}
+        name = cells[key] or name
+        entry = entries.setdefault(names.setdefault(name.casefold(), name), {"parts": {}})
+        for column in filter(cells.get, shared):
+            if entry.setdefault(column, cells[column]).casefold() != cells[column].casefold():
+                mistakes.add(f"{table.where(row)}: `{column}` differs from an earlier row of its `{key}`.")
+        if not any(cells[column] for column in (part, *own)):
+            continue  # a row that only introduces its entry
+        if not (name and cells[part] and cells[own[0]]):
+            mistakes.add(f"{table.where(row)}: `{key}`, `{part}` and `{own[0]}` must be filled in.")
+        elif spelling(cells[part]) in entry["parts"]:
+            mistakes.add(f"{table.where(row)}: {part} {cells[part]!r} stands twice in {name!r}.")
+        entry["parts"][spelling(cells[part])] = {column: columns[column][at] for column in own}
+    mistakes.check()
+    return entries
 
 
 def by_name(value: object) -> dict[str, Any]:
     """A mapping with at least one entry, its keys as text."""
     if not isinstance(value, Mapping) or not value:
         raise ValueError("expected one or more lines of the form `name: ...`.")
-    if any(isinstance(key, tuple | Mapping) for key in value):
-        raise ValueError(f"expected a name. {_HINTS['unhashable']}")
     entries = {as_cell(key).strip(): item for key, item in value.items()}
     if len(entries) < len(value) or "" in entries:
         raise ValueError("a name is empty or stands twice.")
@@ -118,7 +156,7 @@ def _known_fields(value: object, known: list[str]) -> dict[str, Any]:
 
 def one_line(value: object) -> str:
     if isinstance(value, Mapping | list):
-        raise ValueError(f"expected text. {_HINTS['unhashable']}")
+        raise ValueError("expected text. Put quotes around a text that begins with { or [.")
     return "" if value in ("null", "~") else " ".join(as_cell(value).split())
 
 

@@ -5,7 +5,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -87,11 +87,6 @@ class Table:
     def lacks(self, name: str) -> str:
         header = self.own_headers.get(header_key(name), name)
         return f"{self.name}: no column {header!r}. It has: {listed(filter(None, self.headers), most=40)}."
-
-    def records(self, names: Sequence[str]) -> Iterator[tuple[Hashable, dict[str, str]]]:
-        """Each row's number, and its cells in these optional columns, each on one line."""
-        for row, *cells in zip(self.rows, *map(self.optional, names), strict=True):
-            yield row, {name: " ".join(cell.split()) for name, cell in zip(names, cells, strict=True)}
 
     def groups(self, name: str) -> list[str]:
         """Each row's group. `Blog` and `blog` are one, under the commoner spelling."""

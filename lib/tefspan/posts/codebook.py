@@ -8,8 +8,17 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BeforeValidator, model_validator
 
-from tefspan.errors import InputError, Mistakes, listed
-from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, one_line, read_mapping
+from tefspan.errors import listed
+from tefspan.files.mappings import (
+    Entry,
+    OptionalText,
+    Text,
+    by_name,
+    checked,
+    one_line,
+    read_mapping,
+    table_entries,
+)
 from tefspan.files.reading import read_bytes, read_table
 from tefspan.files.table import Table, TableSource, header_key
 from tefspan.tef.dimension import Dimension
@@ -28,9 +37,7 @@ def built_in(name: str) -> Path:
     return Path(__file__).with_name("codebooks") / f"{name}.yaml"
 
 
-def read_codebook(
-    source: CodebookSource, language: str = "en", *, encoding: str | None = None
-) -> dict[str, Dimension]:
+def read_codebook(source: CodebookSource, language: str = "en") -> dict[str, Dimension]:
     """From a YAML or JSON file, a mapping of the same shape, or a table with a row per label.
 
     `mind` is the paper's, in `language`. A codebook that is already read comes back as it is.
@@ -42,9 +49,9 @@ def read_codebook(
     if isinstance(source, Mapping) or (
         isinstance(source, str | Path) and read_bytes(Path(source))[1] not in _TABLE_SUFFIXES
     ):
-        entries, file_name = read_mapping(source, "dimensions", encoding)
+        entries, file_name = read_mapping(source, "dimensions")
     else:
-        table = read_table(source, encoding=encoding, heads=lambda cell: header_key(cell) == "description")
+        table = read_table(source, heads=lambda cell: header_key(cell) == "description")
         entries, file_name = _entries_of(table), table.name
     written = checked(_Dimension, entries, f"{file_name}, dimension")
     return {name: each.dimension() for name, each in written.items()}
@@ -114,55 +121,28 @@ class _Dimension(Entry):
 
 
 def _entries_of(table: Table) -> dict[str, Any]:
-    """The table in the shape of the YAML file. An empty `dimension` continues the one above."""
+    """The table in the shape of the YAML file. Examples stand one to a line, in any number of columns."""
     for needed in ("question", "label", "description"):
         table.required(needed)
     keys = [header_key(header) for header in table.headers]
-    example_columns = [table.at(i).tolist() for i, key in enumerate(keys) if _EXAMPLE_HEADER.fullmatch(key)]
-    if unused := [
-        repr(key) for key in keys if key and key not in _COLUMNS and not _EXAMPLE_HEADER.fullmatch(key)
-    ]:
+    examples = [key for key in keys if _EXAMPLE_HEADER.fullmatch(key)]
+    if unused := [repr(key) for key in keys if key not in ("", *_COLUMNS, *examples)]:
         warnings.warn(
             f"{table.name}: the model is not shown {listed(unused)}. A codebook's columns are "
             f"{', '.join(_COLUMNS)} and examples.",
             stacklevel=2,
         )
-    entries: dict[str, Any] = {}
-    spellings: dict[str, str] = {}
-    name = "category"  # where the table names no dimension
-    mistakes = Mistakes()
-    for i, (row, cells) in enumerate(table.records(_COLUMNS)):
-        if cells["dimension"]:
-            name = spellings.setdefault(cells["dimension"].casefold(), cells["dimension"])
-        entry = entries.setdefault(name, {"labels": {}, "letters": []})
-        cells["multiple"] = cells["multiple"].lower()
-        for key in _SHARED_COLUMNS:
-            if cells[key] and entry.setdefault(key, cells[key]) != cells[key]:
-                mistakes.add(
-                    f"{table.where(row)}: `{key}` differs from that in an earlier row. If this is another "
-                    "dimension, name it in a column `dimension`."
-                )
-        examples = [line for cells in example_columns for line in cells[i].splitlines()]
-        with mistakes.collect():
-            _add_label(entry, cells, examples, table.where(row))
-    mistakes.check()
+    own = ["description", "exclude", "letter", *examples]
+    entries = table_entries(table, "dimension", "label", own, _SHARED_COLUMNS, _label_name, "category")
     for entry in entries.values():
-        entry["letters"].append(entry.pop("neutral_letter", ""))
+        labels = entry["labels"] = entry.pop("parts")
+        neutral_last = sorted(labels, key=lambda name: name == "neutral")
+        entry["letters"] = [labels[name].pop("letter") for name in neutral_last]
+        for label in labels.values():
+            label["examples"] = [line for key in examples for line in label.pop(key).splitlines()]
+        entry["neutral"] = labels.pop("neutral", None)
     return entries
 
 
-def _add_label(entry: dict[str, Any], cells: dict[str, str], examples: list[str], place: str) -> None:
-    name = cells["label"]
-    label = {"description": cells["description"], "examples": examples, "exclude": cells["exclude"]}
-    if not name and not any(label.values()):
-        return  # a row that only introduces its dimension
-    if not name or not cells["description"]:
-        raise InputError(f"{place}: label and description must both be filled in.")
-    is_neutral = header_key(name) in ("neutral", NOT_ADDRESSED)
-    if name in entry["labels"] or (is_neutral and "neutral" in entry):
-        raise InputError(f"{place}: the label {name!r} stands twice.")
-    if is_neutral:
-        entry.update(neutral=label, neutral_letter=cells["letter"])
-    else:
-        entry["labels"][name] = label
-        entry["letters"].append(cells["letter"])
+def _label_name(cell: str) -> str:
+    return "neutral" if header_key(cell) in ("neutral", NOT_ADDRESSED) else cell
