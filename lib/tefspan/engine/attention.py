@@ -146,6 +146,7 @@ def _attend(
         query, key, value = (each.transpose(1, 2) for each in (query, key, value))
         if len(bands) == 1:
             return _attend_to_band(query, key, value, bands[0], options), None
+        key, value = key.contiguous(), value.contiguous()  # or each band's gathering would copy them whole
         group = query.shape[2] // key.shape[2]
         lengths = [len(band.mask) * band.mask.shape[2] // group for band in bands]
         parts = zip(query.split(lengths, dim=1), bands, strict=True)
