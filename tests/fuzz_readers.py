@@ -26,9 +26,8 @@ with atheris.instrument_imports(include=["tefspan"]):
     from tefspan.answers.roll import read_roll
     from tefspan.answers.rubrics import level_values, read_rubrics
     from tefspan.errors import InputError
-    from tefspan.files.dates import periods
     from tefspan.files.reading import read_table
-    from tefspan.files.table import plain_text
+    from tefspan.files.table import periods, plain_text
     from tefspan.files.writing import write_table
     from tefspan.posts.codebook import read_codebook
     from tefspan.tef.prompts import prompt_hash

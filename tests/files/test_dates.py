@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.files.dates import moments, periods
 from tefspan.files.reading import read_table
+from tefspan.files.table import moments, periods
 
 
 def periods_of(*cells):

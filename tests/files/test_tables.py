@@ -172,7 +172,7 @@ def test_a_text_that_only_resembles_markup_is_unchanged(text):
 
 
 def test_the_readers_load_no_heavy_library():
-    modules = "files.writing", "files.dates", "posts.codebook", "answers.rubrics"
+    modules = "files.writing", "posts.codebook", "answers.rubrics"
     program = f"import sys, tefspan.{', tefspan.'.join(modules)}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True

@@ -17,8 +17,7 @@ from tefspan.answers.exports import (
     as_number,
 )
 from tefspan.errors import InputError, listed
-from tefspan.files.dates import moments
-from tefspan.files.table import Table, means_nothing, plain_text, unguarded
+from tefspan.files.table import Table, means_nothing, moments, plain_text, unguarded
 
 _NAMES = ("student", "name", "student_name", "full_name", "your_name")
 _NAME_PARTS = ("first_name", "given_name", "vorname", "last_name", "surname", "family_name", "nachname")

@@ -1,17 +1,21 @@
-"""A user's table: its cells as text, its columns by name, and its rows by their number in the file."""
+"""A user's table: its columns by name, its rows by their number in the file, and its cells as text or dates."""
 
 import html
 import json
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
+from dateutil import parser
 
 from tefspan.errors import InputError, Mistakes, listed
 
@@ -194,3 +198,130 @@ def with_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
             new_names[name] = new_name
     parts = [frame.rename(columns=new_names), added]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+# Dates. Each counts as it is written, whatever its time zone, and none is guessed.
+
+_Parts: TypeAlias = tuple[int, ...]  # a year; a year and a month; or a year, a month and a day
+
+_MOST_PERIODS = 60
+_YEAR_FIRST = (
+    re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ,].*)?)?)?"),
+    re.compile(r"(\d{4}) ?[年년](?: ?(\d\d?) ?[月월](?: ?(\d\d?) ?[日号일].*)?)?"),
+    re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6}|[T _].*)?"),
+)
+_MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
+_UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # seconds, down to nanoseconds
+_THREE_NUMBERS = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:[T ,].*)?")
+_ORDERS = ("%d %m %y", "%m %d %y", "%y %m %d")
+_LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl")  # of months' names
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:\s?([ap])\.?m)?", re.IGNORECASE)
+
+
+def periods(table: Table, name: str) -> pd.Series:
+    """Each row's day, month or year: the finest that nearly all dates give and that makes a readable table."""
+    dates = _read_dates(table, name)
+    lengths = sorted(len(parts) for parts in dates if parts) or [1]
+    for count in range(lengths[len(lengths) // 5], 0, -1):  # up to a fifth may be coarser
+        if len({parts[:count] for parts in dates if len(parts) >= count}) <= _MOST_PERIODS:
+            break
+    if coarse := [row for row, parts in zip(table.rows, dates, strict=True) if 0 < len(parts) < count]:
+        warnings.warn(
+            f"{table.where(listed(coarse))}: {name!r} gives no {('month', 'day')[count - 2]}, as the other rows "
+            "do, and so counts as no date.",
+            stacklevel=2,
+        )
+    named = [_period(parts[:count]) if len(parts) >= count else "no date" for parts in dates]
+    return pd.Series(named, table.rows, dtype=object)
+
+
+def moments(table: Table, name: str) -> list[tuple[int, ...]]:
+    """Each row's date and time of day, as numbers that sort in order of time."""
+    times = []
+    for parts, cell in zip(_read_dates(table, name), table.required(name), strict=True):
+        clock = _CLOCK.search(cell)
+        hour, minute, second, half = clock.groups("0") if clock else "0000"
+        hour_of_day = int(hour) if half == "0" else int(hour) % 12 + 12 * (half in "pP")
+        times.append((*parts, hour_of_day, int(minute), int(second)) if parts else ())
+    return times
+
+
+def _period(parts: _Parts) -> str:
+    return "-".join(f"{part:02}" for part in parts)
+
+
+def _read_dates(table: Table, name: str) -> list[_Parts]:
+    """Each row's date, which is empty where the row has none. One 31/03/2024 settles every 01/02/2024."""
+    cells = table.required(name).str.strip()
+    first_rows = {cell: row for row, cell in cells.drop_duplicates().items() if not means_nothing(cell)}
+    readings = {cell: _readings(cell) for cell in first_rows}
+    orders = set(_ORDERS)
+    for by_order in readings.values():
+        orders = orders.intersection(by_order) or orders
+    dates = {}
+    mistakes = Mistakes()
+    for cell, row in first_rows.items():
+        possible = sorted({parts for order, parts in readings[cell].items() if order in orders})
+        if len(possible) == 1:
+            dates[cell] = possible[0]
+            continue
+        doubt = "or not in the order of the others. For periods with other names, use the column as a group."
+        if possible:
+            doubt = f"which reads one way only: it may be {' or '.join(map(_period, possible))}."
+        mistakes.add(f"{table.where(row)}: {cell!r} in {name!r} is not a date such as 2024-03-31, {doubt}")
+    mistakes.check()
+    return [dates.get(cell, ()) for cell in cells]
+
+
+def _readings(cell: str) -> dict[str, _Parts]:
+    """What the cell means under each order of day, month and year that it allows."""
+    readings = {}
+    numbers = _THREE_NUMBERS.fullmatch(cell)
+    if not numbers:
+        with suppress(ValueError, ArithmeticError):
+            parts = _plain_date(cell)
+            date(*(*parts, 1, 1)[:3])  # there is no 13th month
+            readings = dict.fromkeys(_ORDERS, parts)
+        return readings
+    year = "%Y" if len(numbers[3]) == 4 else "%y"
+    for order in _ORDERS:
+        with suppress(ValueError):
+            day = datetime.strptime(" ".join(numbers.groups()), order.replace("%y", year))
+            if year == "%Y" or day.year <= date.today().year + 1:
+                readings[order] = (day.year, day.month, day.day)
+    return readings
+
+
+def _plain_date(cell: str) -> _Parts:
+    """A date whose order is not in doubt. Other words, such as a newspaper's `Late Edition`, are passed over."""
+    for pattern in _YEAR_FIRST:
+        if written := pattern.fullmatch(cell):
+            return tuple(int(part) for part in written.groups() if part)
+    if written := _MONTH_AND_YEAR.fullmatch(cell):
+        return int(written[2]), int(written[1])
+    if written := _UNIX_TIME.fullmatch(cell):
+        return datetime.fromtimestamp(int(written[1]), UTC).timetuple()[:3]
+    names = _month_names()
+    if not any(map(names.month, re.findall(r"[^\W\d]+", cell))):
+        raise ValueError("no month is named")
+    has_full_year = bool(re.search(r"\b\d{4}\b", cell))  # or `45 days ago` is an Italian August of 2045
+    # dateutil fills what is not written from a default, so only the parts on which two defaults agree count.
+    first = parser.parse(cell, names, default=datetime(2000, 1, 1), ignoretz=True, fuzzy=has_full_year)
+    second = parser.parse(cell, names, default=datetime(2004, 3, 15), ignoretz=True, fuzzy=has_full_year)
+    if (first.year, first.month) != (second.year, second.month):
+        raise ValueError("no year is given")
+    return first.timetuple()[: 3 if first.day == second.day else 2]
+
+
+@cache
+def _month_names() -> parser.parserinfo:
+    from babel.dates import get_month_names  # slow to import
+
+    spellings = [
+        get_month_names(width, locale=each) for each in _LANGUAGES for width in ("wide", "abbreviated")
+    ]
+
+    class Names(parser.parserinfo):
+        MONTHS = [tuple(names[month].rstrip(".") for names in spellings) for month in range(1, 13)]
+
+    return Names()

@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tefspan.errors import InputError, Mistakes, listed, unknown
-from tefspan.files.dates import periods
 from tefspan.files.reading import read_table
-from tefspan.files.table import Table, TableSource, as_list, header_key, plain_text
+from tefspan.files.table import Table, TableSource, as_list, header_key, periods, plain_text
 from tefspan.posts.codebook import CodebookSource, read_codebook
 from tefspan.posts.coders import Coders, read_coders
 from tefspan.posts.shares import DRAWN_WITHIN, Draw, weigh
