@@ -8,7 +8,7 @@ import time
 from collections import Counter
 
 from tefspan.answers.rubrics import scale_of
-from tefspan.book.experiments import as_answers, load_set
+from tefspan.book.data.answers import as_answers, load_set
 from tefspan.engine.loading import load_backbone
 from tefspan.ruspan.network import Network
 from tefspan.ruspan.settings import Settings

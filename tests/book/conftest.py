@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pytest
 
@@ -7,18 +8,19 @@ import pytest
 def stand_ins(data, tmp_path, monkeypatch):
     """The public data, with a model-written ALICE-LP in its described format."""
     folder = tmp_path / "data"
-    (folder / "alice_lp/question_meta").mkdir(parents=True)
+    (folder / "alice_lp").mkdir(parents=True)
     for source in data.iterdir():
         if not (link := folder / source.relative_to(data)).exists():
             link.symlink_to(source)
     monkeypatch.setenv("TEFSPAN_DATA", str(folder))
 
+    files = {}
     names = {"0": "nicht richtig", "1": "teilweise richtig", "2": "richtig"}
     rubric = {key: {"rule": name, "description": f"Es ist {name}."} for key, name in names.items()}
     for subject in ("bio", "chemie", "math", "physik"):
         levels = {key: rubric[key] for key in ("02" if subject == "math" else "012")}
         entry = {"prompt": "Warum?", "solution": None, "learning_performance": levels}
-        (folder / f"alice_lp/question_meta/{subject}.json").write_text(json.dumps({f"{subject}_1": entry}))
+        files[f"question_meta/{subject}"] = {f"{subject}_1": entry}
     for file in ("train", "test_ua", "test_uq"):
         scored = [("bio_1", "0"), ("bio_1", "1"), ("math_1", 2)]
         rows = [
@@ -30,4 +32,7 @@ def stand_ins(data, tmp_path, monkeypatch):
             }
             for i, (key, level) in enumerate(scored)
         ]
-        (folder / f"alice_lp/{file}.json").write_text(json.dumps(rows))
+        files[file] = rows
+    with zipfile.ZipFile(folder / "alice_lp/alice_data_public.zip", "w") as archive:
+        for name, content in files.items():
+            archive.writestr(f"alice_data_public/{name}.json", json.dumps(content))

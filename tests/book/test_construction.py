@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tefspan
-from tefspan.book.construction import ORIENTATIONS, TableVotes, anonymise, choices, read_raw, write_mind
-from tefspan.book.data.posts import SAMPLE, load_posts, mind_pairs
+from tefspan.book.data.posts import ORIENTATIONS, SAMPLE, choices, load_posts, mind_pairs
 from tefspan.engine.backend import Probabilities
 
 POSTS = pd.concat([load_posts("sample_en")[0], load_posts("sample_zh")[0]], ignore_index=True)[["id", "text"]]
@@ -39,13 +38,13 @@ def steps(root):
         ("Ring 555-0143 or 202.555.0143", "Ring [phone] or [phone]"),
     ],
 )
-def test_identifiers_are_replaced(raw, clean):
-    assert anonymise(raw) == clean
+def test_identifiers_are_replaced(steps, raw, clean):
+    assert steps.anonymise(raw) == clean
 
 
-def test_dates_amounts_and_prose_stay():
+def test_dates_amounts_and_prose_stay(steps):
     text = "On 2024-01-15 or 15.01.2024, in 2020-2025, 1 000 000 or 1400000000 paid $12345678901 and/or 3.1415926 @ 9."
-    assert anonymise(text) == text
+    assert steps.anonymise(text) == text
 
 
 def test_exact_and_near_duplicates_are_found_in_both_languages(steps):
@@ -103,7 +102,7 @@ def test_two_of_three_accept_and_disputes_go_to_arbitration(steps, votes, arbite
 
 
 def test_the_planted_disputes_are_settled(steps):
-    kept, log = steps.annotate(POSTS, TableVotes(SAMPLE / "votes.csv", POSTS.id))
+    kept, log = steps.annotate(POSTS, steps.TableVotes(SAMPLE / "votes.csv", POSTS.id))
     disputes = log[log.outcome != "accepted"].set_index("id").outcome.to_dict()
     assert disputes == {"en-5": "arbitrated", "zh-10": "arbitrated", "en-14": "discarded"}
     assert len(kept) == len(POSTS) - 1 and set(kept.labelled_by) == {"model"}
@@ -116,7 +115,7 @@ def test_votes_that_contradict_the_round_before_are_discarded(steps):
          for who in "abc"],
         columns=["id", "round", "annotator", "label"],
     )  # fmt: skip
-    kept, log = steps.annotate(POSTS[:1], TableVotes(votes, POSTS.id))
+    kept, log = steps.annotate(POSTS[:1], steps.TableVotes(votes, POSTS.id))
     assert kept.empty and list(log.outcome) == ["accepted", "discarded"]
 
 
@@ -129,10 +128,10 @@ def test_votes_that_contradict_the_round_before_are_discarded(steps):
         ("nobody,dimension,b,Economy", "row 3: unknown post 'nobody'"),
     ],
 )
-def test_a_bad_vote_names_its_row(tmp_path, row, cause):
+def test_a_bad_vote_names_its_row(steps, tmp_path, row, cause):
     (tmp_path / "votes.csv").write_text(f"id,round,annotator,label\nen-1,dimension,a,Economy\n{row}\n")
     with pytest.raises(tefspan.InputError, match=cause):
-        TableVotes(tmp_path / "votes.csv", POSTS.id)
+        steps.TableVotes(tmp_path / "votes.csv", POSTS.id)
 
 
 def test_model_annotators_give_three_votes_and_are_named_as_a_model(steps, backbone):
@@ -174,9 +173,11 @@ def saying(view, number):
 
 
 @pytest.mark.filterwarnings("ignore:The answers")
-def test_the_agents_keep_only_verified_posts_and_leave_the_test_split_alone(tiny, tmp_path, book, run_cells):
+def test_the_agents_keep_only_verified_posts_and_leave_the_test_split_alone(
+    steps, tiny, tmp_path, book, run_cells
+):
     evolve, thin = map(run_cells("tef/construction", {}, until="agents").get, ["evolve", "thin"])
-    posts = read_raw(pd.DataFrame({"text": [saying("hmm Revolutionism", i) for i in (0, 1)]}))
+    posts = steps.read_raw(pd.DataFrame({"text": [saying("hmm Revolutionism", i) for i in (0, 1)]}))
     posts = posts.assign(**vars(ORIENTATIONS["Revolutionism"]), labelled_by="people", split=["test", "train"])
     assert [name for _, name in thin(posts[1:], 4)] == [
         "Reformism",
@@ -198,11 +199,11 @@ def test_the_agents_keep_only_verified_posts_and_leave_the_test_split_alone(tiny
     assert list(evolved.labelled_by) == ["people", "model", "model", "people"]
     assert list(evolved.text[evolved.split == "test"]) == [posts.text[0]] and "[user]" in evolved.text[1]
 
-    write_mind(evolved, tmp_path / "built.jsonl")
+    steps.write_mind(evolved, tmp_path / "built.jsonl")
     assert list(mind_pairs(tmp_path / "built.jsonl").label) == ["change", "stability", "stability", "change"]
     assert len(tefspan.measure(tmp_path / "built.jsonl", "mind", tiny, "direct").documents) == 4 * 6
     with pytest.raises(ValueError, match="test split"):
-        write_mind(evolved.assign(split="test"), tmp_path / "leaky.jsonl")
+        steps.write_mind(evolved.assign(split="test"), tmp_path / "leaky.jsonl")
 
 
 def test_gwsds_votes_settle_as_in_the_shipped_record(root, data, book, run_cells):

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 import yaml
 from tefspan import InputError
-from tefspan.book import experiments, records, ruspan_runs
+from tefspan.book import records, ruspan_runs
 from tefspan.book.chapter import check_parameters
+from tefspan.book.data import answers
 from tefspan.book.data.posts import load_posts
 from tefspan.ruspan.questions import Question
 
@@ -29,11 +30,9 @@ from tefspan.ruspan.questions import Question
     ],
 )
 def test_a_set_has_its_published_sizes(stand_ins, name, sizes, training_levels):
-    table, questions = experiments.load_set(name)
+    table, questions = answers.load_set(name)
     assert table.split.value_counts().to_dict() == sizes
-    assert all(
-        answer.level in questions[answer.question_id].levels for answer in experiments.as_answers(table)
-    )
+    assert all(answer.level in questions[answer.question_id].levels for answer in answers.as_answers(table))
     training = table[table.split == "train"]
     assert list(training.score.value_counts().sort_index()) == training_levels
 
@@ -44,15 +43,15 @@ def test_the_sets_of_posts_have_their_sizes(data):
 
 
 def test_levels_stand_lowest_first_and_no_id_names_a_respondent(data):
-    _, asap = experiments.load_set("asap_sas")
+    _, asap = answers.load_set("asap_sas")
     assert ["".join(question.levels) for question in asap.values()][1:3] == ["0123", "012"]
-    table, questions = experiments.load_set("istudio")
+    table, questions = answers.load_set("istudio")
     assert table.id.is_unique and table.id.str.fullmatch(r"(train|dev|UA)-\d+").all()
     assert all(question.passage for question in questions.values())
 
 
 def test_level_names_are_what_the_rubrics_open_with(data):
-    _, named = experiments.load_set("beetle", "names")
+    _, named = answers.load_set("beetle", "names")
     names = {tuple(question.levels.values()) for question in named.values()}
     assert names == {("Incorrect", "Partially Correct", "Correct")}
 
@@ -65,18 +64,18 @@ def test_transfer_trains_on_the_sources_and_tests_on_the_targets_in_english(data
 
 
 def test_a_rubric_file_brings_its_solutions(tmp_path):
-    _, own = experiments.load_set("sample")
+    _, own = answers.load_set("sample")
     entries = {key: {"question": "?", "levels": dict.fromkeys(q.levels, "New.")} for key, q in own.items()}
     entries["spoon"]["solution"] = "Another."
     (tmp_path / "new.yaml").write_text(yaml.safe_dump({"questions": entries}))
-    _, new = experiments.load_set("sample", str(tmp_path / "new.yaml"))
+    _, new = answers.load_set("sample", str(tmp_path / "new.yaml"))
     assert (new["spoon"].solution, new["spoon"].levels["0"]) == ("Another.", "New.")
     assert new["prime"].solution == own["prime"].solution != ""
 
 
 def test_level_names_are_refused_for_a_scale_that_has_none():
     with pytest.raises(InputError, match="have no names"):
-        experiments.load_set("sample", "names")
+        answers.load_set("sample", "names")
 
 
 def test_the_anchors_learn_words_and_stay_on_each_scale(book, run_cells):
@@ -112,7 +111,7 @@ def test_every_shipped_row_is_the_authors_or_is_marked_as_unchecked(data, book):
             unchecked = run.records[0]["summary"].get("provenance", {}).get("unchecked", {})
             for split, items in run.items[~run.items.split.isin(unchecked)].groupby("split"):
                 dataset, part = run.test_of(split).split()
-                rows = experiments.load_set(dataset)[0].query("split == @part").set_index("id").loc[items.id]
+                rows = answers.load_set(dataset)[0].query("split == @part").set_index("id").loc[items.id]
                 assert list(rows.score) == list(items.gold)
                 assert list(rows.question_id) == list(items.question.str.removeprefix(f"{dataset} "))
 

@@ -1,9 +1,10 @@
 """What we wrote of our results is true of the records that ship. When one fails, rewrite the words that it names."""
 
+import runpy
 from pathlib import Path
 
 import pytest
-from tefspan.book import claims, measures, published, readme, ruspan_runs, tef_runs
+from tefspan.book import claims, measures, published, ruspan_runs, tef_runs
 
 ROOT = Path(__file__).parents[2]
 
@@ -36,9 +37,11 @@ def test_every_claims_sentence_was_written_from_its_rows(found):
     )
 
 
-def test_the_readme_holds_the_findings_of_the_records():
+def test_the_readme_holds_the_findings_of_the_records(run_cells):
+    findings = run_cells("start/index", {}, until="findings")["findings"]
+    with_findings = runpy.run_path(ROOT / "scripts/readme.py")["with_findings"]
     text = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert text == readme.refreshed(text), "Run: python -m tefspan.book.readme"
+    assert text == with_findings(text, findings), "Run: tefspan book --only index; python scripts/readme.py"
 
 
 def test_results_and_the_first_finding_say_that_tef_at_best_draws_level_with_asking_once(runs):

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from tefspan.book import cards, experiments, records
-from tefspan.book.data import posts
+from tefspan.book import cards, records
+from tefspan.book.data import answers, posts
 from tefspan.book.profiles import read_runs
 from tefspan.book.random_models import ARCHITECTURES
 
@@ -63,7 +63,7 @@ def tiny_of(model_of, sentencepiece_tokenizer):
 @pytest.fixture
 def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
     """Runs that differ only in a backbone's size, the seed, the rate or the epochs are one dry run."""
-    load_set = cache(experiments.load_set)
+    load_set = cache(answers.load_set)
 
     @cache
     def a_few_short_ones(name, rubrics="own"):
@@ -96,7 +96,7 @@ def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(Recorded) as stopped:
             patch.setattr(records, "write_record", write_and_stop)
             if run.chapter == "ruspan/benchmarks":
-                patch.setattr(experiments, "load_set", a_few_short_ones)
+                patch.setattr(answers, "load_set", a_few_short_ones)
             run_cells(run.chapter, given)
         items = stopped.value.args[0]["items"]
         assert items and records.is_recorded(run.chapter, run.defaults | given), str(run)

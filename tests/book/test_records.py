@@ -6,7 +6,7 @@ from tefspan import InputError
 from tefspan.book import records
 from tefspan.book.data.answers import rubric_hash
 from tefspan.book.data.draws import method_hashes
-from tefspan.book.experiments import default_scorer_hashes, layout_hash, wording_hashes
+from tefspan.book.hashes import default_scorer_hashes, layout_hash, wording_hashes
 from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.tef.prompts import prompt_hash
 

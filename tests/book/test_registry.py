@@ -1,11 +1,12 @@
 """Downloads and rebuilds, against a server on localhost that holds what the public addresses do."""
 
 import hashlib
+import io
 import json
 import os
 import random
+import tarfile
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -15,8 +16,7 @@ from tefspan import InputError
 from tefspan.book.data import registry
 from tefspan.book.data.answers import load_answers
 from tefspan.book.data.posts import load_posts, mind_pairs
-from tefspan.book.data.rebuilds import json_lines
-from tefspan.book.data.registry import FILES, fetch
+from tefspan.book.data.registry import FILES, fetch, json_lines
 
 DATA = Path(os.environ.get("TEFSPAN_DATA", "absent")).resolve()
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs TEFSPAN_DATA")
@@ -40,13 +40,13 @@ def public(monkeypatch):
         path = FILES[name].url.removeprefix(base)
         served[path.replace("{id}", part) if "{id}" in path else path + part] = data
         if stand_in:
-            FILES[name] = replace(FILES[name], sha256=hashlib.sha256(data).hexdigest())
+            FILES[name] = FILES[name]._replace(sha256=hashlib.sha256(data).hexdigest())
 
     ThreadingHTTPServer.request_queue_size = 64
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         base = f"http://127.0.0.1:{server.server_port}"
         for name, source in FILES.items():
-            monkeypatch.setitem(FILES, name, replace(source, url=source.url.replace("https:/", base)))
+            monkeypatch.setitem(FILES, name, source._replace(url=source.url.replace("https:/", base)))
         monkeypatch.delenv("TEFSPAN_DATA", raising=False)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield publish
@@ -168,3 +168,16 @@ def test_xstance_is_joined_again(public):
     comments = pd.concat(tables)[["language", "comment"]].to_csv(index=False, lineterminator="\r\n").encode()
     public("xstance/source/xstance_test_preds.csv", comments, stand_in=True)
     assert all(fetch(name).read_bytes() == (DATA / name).read_bytes() for name in names)
+
+
+@needs_data
+def test_the_speeches_are_taken_from_their_archive(public):
+    name, packed = "convote/dev.jsonl", io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for speech in reversed(json_lines(DATA / name)):
+            text = speech["text"].encode()
+            member = tarfile.TarInfo(f"top/congress-data/development_set/{speech['id']}.txt")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text))
+    public(name, packed.getvalue())
+    assert fetch(name).read_bytes() == (DATA / name).read_bytes()

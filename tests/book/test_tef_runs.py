@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import tefspan
 from tefspan.book import records
-from tefspan.book.data.posts import load_posts
-from tefspan.book.tef_runs import PAIRS, Run, join_parts, judge_pairs, read_runs
+from tefspan.book.data.posts import PAIRS, load_posts
+from tefspan.book.tef_runs import Run, join_parts, judge_pairs, read_runs
 from tefspan.engine.backend import Probabilities
 from tefspan.posts.codebook import built_in
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
-from tefspan.book.measures import speed_up
-from tefspan.book.timing import race
+from tefspan.book.measures import race, speed_up
 from tefspan.statistics import macro_f1
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 import yaml
 
 from tefspan.book import measures, profiles, published, records, ruspan_runs, tef_runs
-from tefspan.book.data.tasks import TASKS
+from tefspan.book.data.answers import TASKS
 from tefspan.book.figures import side_name
 from tefspan.errors import unknown
 from tefspan.statistics import Estimate

@@ -22,8 +22,8 @@ from torch.nn.attention import sdpa_kernel
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache
 
+from tefspan.book.measures import watching
 from tefspan.book.random_models import ARCHITECTURES, random_model
-from tefspan.book.timing import watching
 from tefspan.engine.attention import KERNELS
 from tefspan.engine.backbone import Backbone
 from tefspan.engine.loading import as_backbone, load_backbone, release_backbone

@@ -4,12 +4,16 @@ Each measure is a function of a small table of counts. The table without one clu
 so a jackknife over hundreds of clusters costs no more than the measure itself.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import psutil
 from scipy.stats import t
 
 from tefspan.errors import InputError, unknown
@@ -183,13 +187,6 @@ def side_of_zero(lead: Estimate) -> int:
     return int(lead.low > 0) - int(lead.high < 0)
 
 
-def speed_up(laps: Sequence[Mapping[Any, Any]], ours: str, other: str) -> Estimate:
-    """How many times as fast `ours` is: the median over a race's rounds, with the lowest and the highest."""
-    seconds = pd.DataFrame(laps).pivot(index="round", columns="contender", values="seconds")
-    ratios = seconds[other] / seconds[ours]
-    return Estimate(ratios.median(), ratios.min(), ratios.max())
-
-
 def trivial_baseline(measure: str, outcomes: Outcomes) -> Scores:
     """The better of always giving the commonest label, and dealing out these predictions at random."""
     commonest = scores(measure, outcomes.assign(predicted=outcomes.commonest))
@@ -199,3 +196,58 @@ def trivial_baseline(measure: str, outcomes: Outcomes) -> Scores:
 
 def lead_over_trivial(measure: str, outcomes: Outcomes) -> Estimate:
     return (scores(measure, outcomes) - trivial_baseline(measure, outcomes)).interval()
+
+
+@contextmanager
+def watching() -> Iterator[dict[str, float]]:
+    """Yield a mapping that, after the block, holds its `seconds`, and its `peak_mb` and `extra_mb` of memory.
+
+    Memory is the GPU's if this process uses one, and otherwise its resident memory, sampled every 20 ms.
+    """
+    import torch
+
+    on_gpu = torch.cuda.is_initialized()
+    process = psutil.Process()
+    stop = threading.Event()
+    samples = [torch.cuda.memory_allocated() if on_gpu else process.memory_info().rss]
+
+    def sample() -> None:
+        while not on_gpu and not stop.wait(0.02):
+            samples.append(process.memory_info().rss)
+
+    if on_gpu:
+        torch.cuda.synchronize()
+        torch.cuda.reset_peak_memory_stats()
+    measured: dict[str, float] = {}
+    sampler = threading.Thread(target=sample)
+    started = time.perf_counter()
+    sampler.start()
+    try:
+        yield measured
+        if on_gpu:
+            torch.cuda.synchronize()
+            samples.append(torch.cuda.max_memory_allocated())
+        measured["seconds"] = time.perf_counter() - started
+    finally:
+        stop.set()
+        sampler.join()
+    measured.update(peak_mb=max(samples) / 2**20, extra_mb=(max(samples) - samples[0]) / 2**20)
+
+
+def race(contenders: Mapping[str, Callable[[], Mapping[str, Any]]], rounds: int) -> list[dict[str, Any]]:
+    """Run every contender once in each round, in alternating order, so that a slow spell hits them alike."""
+    laps = []
+    for number in range(rounds):
+        names = reversed(list(contenders)) if number % 2 else list(contenders)
+        for name in names:
+            with watching() as measured:
+                result = contenders[name]()
+            laps.append({"contender": name, "round": number, **measured, **result})
+    return laps
+
+
+def speed_up(laps: Sequence[Mapping[Any, Any]], ours: str, other: str) -> Estimate:
+    """How many times as fast `ours` is: the median over a race's rounds, with the lowest and the highest."""
+    seconds = pd.DataFrame(laps).pivot(index="round", columns="contender", values="seconds")
+    ratios = seconds[other] / seconds[ours]
+    return Estimate(ratios.median(), ratios.min(), ratios.max())

@@ -5,9 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tefspan.book.data.answers import ANSWERS, load_answers
+from tefspan.book.data.answers import ANSWERS, TASKS, load_answers
 from tefspan.book.data.posts import POSTS, load_posts
-from tefspan.book.data.tasks import TASKS
 from tefspan.errors import InputError
 
 

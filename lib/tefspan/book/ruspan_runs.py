@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tefspan.book import measures, records
-from tefspan.book.data.tasks import TASKS
+from tefspan.book.data.answers import TASKS
 from tefspan.book.figures import side_name
-from tefspan.statistics import Estimate, qwk, tempered
+from tefspan.statistics import Estimate, tempered
 from tefspan.storage import digest
 
 ANCHORS = ("commonest", "tfidf")
@@ -71,11 +71,6 @@ class Run:
     def estimate(self, split: str, source: str = "p") -> Estimate:
         """Macro-F1, as the mean over seeds, with the book's interval."""
         return measures.estimate("macro_f1", self.outcomes(split, source))
-
-    def qwk(self, split: str, source: str = "p") -> float:
-        """Quadratically weighted kappa, as the mean over seeds. The levels must be numbers."""
-        outcomes = self.outcomes(split, source).astype({"gold": float, "predicted": float})
-        return float(np.mean([qwk(own.gold, own.predicted) for _, own in outcomes.groupby("seed")]))
 
 
 def name_of_test(test: str) -> str:

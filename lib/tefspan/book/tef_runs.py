@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from tefspan.book import measures, records
+from tefspan.book.data.posts import PAIRS
 from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
 from tefspan.posts.codebook import built_in, read_codebook
@@ -23,21 +24,6 @@ from tefspan.tef.splitting import split, tidy
 
 BASELINES = ("direct", "majority_vote", "soft_vote")
 MAIN_STYLES = ("authors", "original")  # the others are their longer and shorter forms
-# The pairs in each set. A part's record does not say how many parts its run has, and this does.
-PAIRS = {
-    "imdb_train": 2000,
-    "imdb_test": 2000,
-    "speeches_dev": 277,
-    "speeches_test": 861,
-    "vast_dev": 1335,
-    "vast_test": 1895,
-    "chnsenticorp": 4886,
-    "chnsenticorp_test": 4846,
-    "mind_en": 4621,
-    "mind_zh": 10330,
-    "mind_en_sample": 361,
-    "mind_zh_sample": 289,
-}
 LITTLE_MASS = 0.25  # below this share of its probability, a model would mostly have said something else
 
 

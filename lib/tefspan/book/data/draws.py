@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from tefspan.book.data.posts import ag_news, load_posts
-from tefspan.book.data.rebuilds import json_lines
-from tefspan.book.data.registry import fetch
+from tefspan.book.data.answers import TASKS as RECAST
+from tefspan.book.data.posts import load_posts
+from tefspan.book.data.registry import fetch, public_table
 from tefspan.errors import unknown
 from tefspan.learn import classifier
 from tefspan.posts.branches import word
@@ -39,13 +39,13 @@ def _gwsd() -> pd.DataFrame:
 
 
 def _news() -> pd.DataFrame:
-    rows = ag_news("test")
+    rows = RECAST["ag_news"].read("test")
     topics = {"1": "world", "2": "sport", "3": "business", "4": "science"}
-    return rows.assign(id=rows.index, label=rows.topic.map(topics)).drop(columns="topic")
+    return rows.assign(id=rows.index, text=rows.answer, label=rows.score.map(topics))
 
 
 def _xstance() -> pd.DataFrame:
-    rows = pd.DataFrame(json_lines(fetch("xstance/test_defr_sample.jsonl"))).query("language == 'de'")
+    rows = public_table("xstance/test_defr_sample.jsonl").query("language == 'de'")
     return rows.assign(text=rows.comment, topic=rows.question, label=rows.label.str.lower())
 
 

@@ -1,16 +1,19 @@
-"""The book's sets of posts, as the tables that `measure` takes."""
+"""The book's sets of posts, as the tables that `measure` takes; and MIND's three levels of labels."""
 
 import random
-from collections.abc import Callable
-from functools import partial
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
 
-from tefspan.book.data.rebuilds import json_lines
-from tefspan.book.data.registry import fetch
+from tefspan.book.data.registry import fetch, json_lines, public_table
 from tefspan.errors import InputError, unknown
 from tefspan.files.reading import read_table
+from tefspan.posts.codebook import read_codebook
+from tefspan.tef.dimension import Dimension
 
 SAMPLE = Path(__file__).parents[2] / "embedded"
 _MIND_SIZE = {"en": (2884, 4621), "zh": (5474, 10330)}  # posts and pairs, checked in place of a hash
@@ -35,17 +38,23 @@ def _mind_release(language: str) -> pd.DataFrame:
     return pairs
 
 
+def _mind_development() -> pd.DataFrame:
+    """Every sixth post of the English sample: the only part of MIND on which we try ideas."""
+    pairs = mind_pairs(fetch("mind/sample_en.jsonl"))
+    return pairs[pairs.id.isin(pairs.id.unique()[::6])].reset_index(drop=True)
+
+
 def _imdb(split: str) -> pd.DataFrame:
-    reviews = pd.DataFrame(json_lines(fetch(f"imdb/{split}_sample.jsonl")))
+    """The files are already shuffled."""
+    reviews = public_table(f"imdb/{split}_sample.jsonl")
     labels = reviews.label.map({"pos": "positive", "neg": "negative"})
     return reviews[["id", "text"]].assign(dimension="opinion", label=labels)
 
 
 def _vast(split: str) -> pd.DataFrame:
     """The items that take a side. A comment comes with several topics, and `id` is its first row."""
-    rows = pd.read_csv(
-        fetch(f"vast/{split}.csv"), usecols=range(3), names=["text", "topic", "label"], header=0
-    )
+    columns = ["text", "topic", "label"]
+    rows = pd.read_csv(fetch(f"vast/{split}.csv"), usecols=range(3), names=columns, header=0)
     rows["id"] = rows.reset_index().groupby("text")["index"].transform("min").astype(str)
     rows["label"] = rows.label.map({"FAVOR": "supportive", "AGAINST": "opposed"})
     return _shuffled(rows.dropna().drop_duplicates().assign(dimension="stance"))
@@ -54,11 +63,9 @@ def _vast(split: str) -> pd.DataFrame:
 def _chnsenticorp() -> pd.DataFrame:
     """As many positive reviews as there are negative ones."""
     rows = pd.read_csv(fetch("chnsenticorp/ChnSentiCorp_htl_all.csv")).dropna()
-    labels = rows.label.map({1: "positive", 0: "negative"})
-    rows = pd.DataFrame(
-        {"id": rows.index.astype(str), "text": rows.review, "dimension": "opinion", "label": labels}
-    )
-    rows = _shuffled(rows)
+    rows = rows.assign(id=rows.index.astype(str), text=rows.review, dimension="opinion")
+    rows["label"] = rows.label.map({1: "positive", 0: "negative"})
+    rows = _shuffled(rows[["id", "text", "dimension", "label"]])
     return _shuffled(rows.groupby("label").head(rows.label.value_counts().min()))
 
 
@@ -67,35 +74,17 @@ def _speeches(split: str) -> pd.DataFrame:
 
     Development has the official development bills and ten of the training bills. The other 28 are the test.
     """
-    training = pd.DataFrame(json_lines(fetch("convote/train.jsonl")))
+    training = public_table("convote/train.jsonl")
     borrowed = training.bill.isin(random.Random(0).sample(sorted(set(training.bill)), 10))
     if split == "test":
         rows = training[~borrowed]
     else:
-        rows = pd.concat([pd.DataFrame(json_lines(fetch("convote/dev.jsonl"))), training[borrowed]])
+        rows = pd.concat([public_table("convote/dev.jsonl"), training[borrowed]])
     rows = _shuffled(rows[rows.text.str.len().between(601, 2999)])
     rows["turn"] = rows.groupby("vote").cumcount()
     rows = rows.sort_values(["turn", "vote"]).reset_index(drop=True)
     labels = rows.vote.map({"Y": "support", "N": "oppose"})
     return rows[["id", "text"]].assign(dimension="stance", label=labels)
-
-
-def ag_news(file: str) -> pd.DataFrame:
-    """Each item's `text`, and its `topic` from 1 to 4."""
-    rows = pd.read_csv(fetch(f"ag_news/{file}.csv"), names=["topic", "title", "summary"], dtype=str)
-    return rows.assign(text=(rows.title + ". " + rows.summary).str.replace("\\", " "))
-
-
-def _off_topic() -> pd.DataFrame:
-    """News, as posts that a film codebook should leave alone."""
-    rows = ag_news("test")[["text"]].rename(index=str).reset_index(names="id")
-    return _shuffled(rows.assign(dimension="opinion", label="not_addressed"))
-
-
-def _mind_development() -> pd.DataFrame:
-    """Every sixth post of the English sample: the only part of MIND on which we try ideas."""
-    pairs = mind_pairs(fetch("mind/sample_en.jsonl"))
-    return pairs[pairs.id.isin(pairs.id.unique()[::6])].reset_index(drop=True)
 
 
 def _shuffled(rows: pd.DataFrame) -> pd.DataFrame:
@@ -107,32 +96,86 @@ def _sample_posts(codebook: str) -> pd.DataFrame:
     return posts.loc[posts.codebook == codebook, ["id", "text", "dimension", "label"]].reset_index(drop=True)
 
 
-# name -> (its codebook, its loader). The IMDB files are already shuffled.
-POSTS: dict[str, tuple[str, Callable[[], pd.DataFrame]]] = {
-    "sample_film": ("film", partial(_sample_posts, "film")),
-    "sample_en": ("mind_en", partial(_sample_posts, "mind_en")),
-    "sample_zh": ("mind_zh", partial(_sample_posts, "mind_zh")),
-    "imdb_train": ("film", partial(_imdb, "train")),
-    "imdb_test": ("film", partial(_imdb, "test")),
-    "speeches_dev": ("speech", partial(_speeches, "dev")),
-    "speeches_test": ("speech", partial(_speeches, "test")),
-    "vast_dev": ("stance", partial(_vast, "dev")),
-    "vast_test": ("stance", partial(_vast, "test")),
-    "chnsenticorp": ("hotel_zh", _chnsenticorp),
-    "chnsenticorp_dev": ("hotel_zh", lambda: _chnsenticorp()[:40]),
-    "chnsenticorp_test": ("hotel_zh", lambda: _chnsenticorp()[40:]),
-    "ag_news": ("film_neutral", _off_topic),
-    "mind_en_dev": ("mind_en", _mind_development),
-    "mind_en": ("mind_en", partial(_mind_release, "en")),
-    "mind_zh": ("mind_zh", partial(_mind_release, "zh")),
-    "mind_en_sample": ("mind_en", lambda: mind_pairs(fetch("mind/sample_en.jsonl"))),
-    "mind_zh_sample": ("mind_zh", lambda: mind_pairs(fetch("mind/sample_zh.jsonl"))),
+# name -> (its codebook, its pairs, its loader). A run in parts is whole once they cover that many pairs.
+POSTS: dict[str, tuple[str, int, Callable[[], pd.DataFrame]]] = {
+    "sample_film": ("film", 14, partial(_sample_posts, "film")),
+    "sample_en": ("mind_en", 14, partial(_sample_posts, "mind_en")),
+    "sample_zh": ("mind_zh", 12, partial(_sample_posts, "mind_zh")),
+    "imdb_train": ("film", 2000, partial(_imdb, "train")),
+    "imdb_test": ("film", 2000, partial(_imdb, "test")),
+    "speeches_dev": ("speech", 277, partial(_speeches, "dev")),
+    "speeches_test": ("speech", 861, partial(_speeches, "test")),
+    "vast_dev": ("stance", 1335, partial(_vast, "dev")),
+    "vast_test": ("stance", 1895, partial(_vast, "test")),
+    "chnsenticorp": ("hotel_zh", 4886, _chnsenticorp),
+    "chnsenticorp_dev": ("hotel_zh", 40, lambda: _chnsenticorp()[:40]),
+    "chnsenticorp_test": ("hotel_zh", 4846, lambda: _chnsenticorp()[40:]),
+    "mind_en_dev": ("mind_en", 60, _mind_development),
+    "mind_en": ("mind_en", 4621, partial(_mind_release, "en")),
+    "mind_zh": ("mind_zh", 10330, partial(_mind_release, "zh")),
+    "mind_en_sample": ("mind_en", 361, lambda: mind_pairs(fetch("mind/sample_en.jsonl"))),
+    "mind_zh_sample": ("mind_zh", 289, lambda: mind_pairs(fetch("mind/sample_zh.jsonl"))),
 }
+PAIRS = {name: pairs for name, (_, pairs, _) in POSTS.items()}
 
 
 def load_posts(name: str) -> tuple[pd.DataFrame, str]:
     """A row for each labelled (post, dimension), with `id`, `text` and `label`; and its codebook's name."""
     if name not in POSTS:
         raise unknown("set of posts", name, POSTS)
-    codebook, load = POSTS[name]
+    codebook, _, load = POSTS[name]
     return load(), codebook
+
+
+# (dimension, subcategory, the orientation on the side of change, that of stability), in the codebook's order.
+_NAMES = (
+    ("Politics", "Policy Orientations", "Revolutionism", "Reformism"),
+    ("Politics", "Diplomatic Strategies", "Globalism", "Isolationism"),
+    ("Economy", "Economic Models", "Free-Market", "Interventionist"),
+    ("Economy", "Distribution Justice", "Equality of Opportunity", "Equality of Outcome"),
+    ("Culture", "Ethical Orientations", "Ethical Liberalism", "Ethical Conservatism"),
+    ("Culture", "Value Orientations", "Individualism", "Collectivism"),
+    ("Society", "Fairness Principles", "Substantive Justice", "Procedural Justice"),
+    ("Society", "Judicial Philosophies", "Progressive Jurisprudence", "Conservative Jurisprudence"),
+    ("Environment", "Sustainability Strategies", "Conservation Priority", "Development Priority"),
+    ("Environment", "Climate Stances", "Climate Actionism", "Climate Skepticism"),
+    ("Technology", "Innovation Models", "Inclusive Sharing", "IP Protection"),
+    ("Technology", "Governance Models", "Technological Libertarianism", "Technological Regulation"),
+)
+_QUESTIONS = {"en": "Which of these is the text closest to?", "zh": "文本与哪一项最接近？"}
+
+
+@dataclass(frozen=True)
+class Orientation:
+    dimension: str
+    subcategory: str
+    orientation: str
+    side: str
+
+    def view(self, language: str) -> tuple[str, str]:
+        """Its name in that language, and what its holders think. The codebook gives two for each side."""
+        both = _codebook(language)[self.dimension].labels[self.side]
+        place = [names[1] for names in _NAMES].index(self.subcategory) % 2
+        name, view = re.split(": |：", re.split(" Or |(?<=。)或", both)[place])
+        return name, view
+
+
+ORIENTATIONS = {
+    name: Orientation(dimension, subcategory, name, side)
+    for dimension, subcategory, *pair in _NAMES
+    for name, side in zip(pair, ("change", "stability"), strict=True)
+}
+_codebook = cache(lambda language: read_codebook("mind", language))
+
+
+def choices(level: str, under: Sequence[str], language: str) -> Dimension:
+    """The question that picks a `level` among those `under` a dimension, or under it and a subcategory."""
+    groups: dict[str, list[tuple[str, str]]] = {}
+    for each in ORIENTATIONS.values():
+        if [each.dimension, each.subcategory][: len(under)] == list(under):
+            groups.setdefault(getattr(each, level), []).append(each.view(language))
+    labels = {
+        label: views[0][1] if level == "orientation" else ", ".join(name.lower() for name, _ in views)
+        for label, views in groups.items()
+    }
+    return Dimension(_QUESTIONS[language], labels, letters=tuple("ABCDEF"[: len(labels)]))

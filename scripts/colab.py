@@ -1,4 +1,4 @@
-"""Give every chapter its launch link and its set-up cell for Google Colab: `python -m tefspan.book.colab`.
+"""Give every chapter its launch link and its set-up cell for Google Colab: `make colab`.
 
 Both are made from `repository` in _config.yml. Run it again when that changes, or when a chapter is added.
 """
@@ -9,7 +9,6 @@ from typing import Any
 
 import nbformat
 import yaml
-
 from tefspan.book.records import book_root
 from tefspan.errors import InputError
 from tefspan.storage import replacing
