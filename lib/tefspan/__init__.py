@@ -9,8 +9,7 @@ from tefspan.tef.fusion import fuse
 if TYPE_CHECKING:
     from tefspan.answers.scorer import Scorer
     from tefspan.answers.train import train
-    from tefspan.posts.measure import measure
-    from tefspan.posts.measurement import Measurement
+    from tefspan.posts.measure import Measurement, measure
     from tefspan.posts.validation import agreement
     from tefspan.samples import example, sample
 
@@ -28,7 +27,7 @@ __all__ = [
 
 # Imported when first used, so that `import tefspan` is quick.
 _LAZY = {
-    "Measurement": "posts.measurement",
+    "Measurement": "posts.measure",
     "Scorer": "answers.scorer",
     "agreement": "posts.validation",
     "example": "samples",

@@ -16,7 +16,7 @@ from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource
 from tefspan.files.writing import check_outputs, write_table
 from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
-from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, draw
+from tefspan.posts.sheets import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, draw
 from tefspan.posts.table import groups_of, read_texts
 from tefspan.tef.dimension import Dimension
 
@@ -108,7 +108,7 @@ def _posts_sheet(
     shown = ["id"] * (table.position("id") is not None)
     shown += [name for dimension in codebook.values() for name in dimension.placeholders]
     posts = pd.DataFrame({name: list(table.required(name)) for name in shown})
-    posts["text"] = read_texts(table)[0]
+    posts["text"] = read_texts(table).text
     is_drawable = posts.text != ""
     if table.position("prediction") is not None:  # an output has each post once for each dimension
         dimensions = table.optional("dimension").to_numpy()

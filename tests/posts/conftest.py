@@ -4,10 +4,11 @@ from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 from tefspan.cli import main
+from tefspan.posts.method import Models
+from tefspan.posts.validation import Labelling
 
 
 @pytest.fixture
@@ -18,22 +19,18 @@ def labelled_by(monkeypatch, tmp_path):
     def install(label_of):
         read = []
 
-        def label_posts(posts, *_, **__):
-            texts = [posts.texts[pair.post] for pair in posts.pairs]
-            read.extend(filter(None, texts))
-            verdicts = pd.DataFrame({"prediction": [text and label_of(text) for text in texts], "flag": ""})
-            verdicts = verdicts.assign(confidence=[0.8 if text else np.nan for text in texts], evidence=texts)
-            rows = [(pair.post, pair.name, text, 1.0) for pair, text in zip(posts.pairs, texts, strict=True)]
-            sentences = pd.DataFrame(rows, columns=["post", "dimension", "sentence", "evidence"])
-            made = {"rule": "stand-in", "why": "this is a test", "prompt": "...", "method": "We read them."}
-            info = {"model": "stand-in", "revision": "", "precision": "none"}
-            return SimpleNamespace(
-                verdicts=verdicts,
-                sentences=lambda _: sentences,
-                info=info | {"dimensions": dict.fromkeys(posts.codebook, made)},
-            )
+        def label(task, *_):
+            texts = task.readable.text
+            read.extend(texts)
+            verdicts = pd.DataFrame({"prediction": texts.map(label_of), "confidence": 0.8, "evidence": texts})
+            sentences = pd.DataFrame({"post": texts.index, "sentence": texts, "evidence": 1.0})
+            info = {"rule": "stand-in", "correction": "none", "why": "this is a test", "prompt": "..."}
+            return Labelling(task, info | {"method": "We read them."}, verdicts, sentences)
 
-        monkeypatch.setattr("tefspan.posts.measure.label_posts", label_posts)
+        model = SimpleNamespace(identity={"name": "stand-in", "revision": "", "precision": "none"})
+        monkeypatch.setattr(Models, "with_defaults", lambda self, *_: self)
+        monkeypatch.setattr(Models, "open", lambda _: (model, None))
+        monkeypatch.setattr("tefspan.posts.measure._label", label)
         return read
 
     return install

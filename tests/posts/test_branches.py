@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import pickle
 import weakref
 from dataclasses import replace
 from types import SimpleNamespace
@@ -16,7 +17,7 @@ from tefspan.engine.backend import Probabilities
 from tefspan.engine.loading import shared_backbone
 from tefspan.engine.tiny import byte_tokenizer
 from tefspan.learn import embeddings
-from tefspan.posts import deciding, labelling
+from tefspan.posts import deciding, method
 from tefspan.posts.branches import Passage, Tree, word
 from tefspan.posts.codebook import read_codebook
 from tefspan.posts.reading import fuse_passages, in_passages
@@ -234,6 +235,31 @@ def test_a_result_does_not_hold_its_model_and_still_gives_its_sentences(tiny, mo
     assert weights() is None and first.sentences.p_tax.notna().sum() == 4
 
 
+@pytest.mark.parametrize("rule", ["branches", "tef"])
+def test_a_result_can_be_pickled_before_its_sentences_are_asked_for(tiny, rule, tmp_path):
+    result = tefspan.measure(table(14, 12), topics(), tiny, rule)
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy.documents.equals(result.documents) and copy.shares().equals(result.shares())
+    assert copy.sentences.equals(result.sentences) and len(copy.sentences) == 28
+    copy.report(tmp_path / "report.html")
+
+
+@pytest.mark.parametrize("labels", [3, 12])
+def test_only_a_batch_of_embeddings_is_held_at_a_time(tiny, monkeypatch, labels):
+    embed, alive, most = embeddings.Encoder.embed, [], []
+
+    def watched(*arguments):
+        for vector in embed(*arguments):
+            alive.append(weakref.ref(vector))
+            most.append(sum(each() is not None for each in alive))
+            yield vector
+
+    monkeypatch.setattr(embeddings.Encoder, "embed", watched)
+    monkeypatch.setattr(deciding, "_BATCH", 5)
+    tefspan.measure(table(60), topics({f"t{i}": f"It is about {i}." for i in range(labels)}), tiny)
+    assert len(most) >= 180 and max(most) < 30
+
+
 def test_the_whole_codebook_reaches_the_prompt_and_no_name_does(tiny, heard):
     labels = {
         "zzz": {"description": "Wet {place}.", "examples": ["Drizzle."], "exclude": "Snow."},
@@ -283,7 +309,7 @@ def test_another_language_takes_the_multilingual_models(tiny, monkeypatch, text,
 
 
 def test_an_encoder_alone_measures_and_loads_no_language_model(encoder, monkeypatch):
-    monkeypatch.setattr(labelling, "open_backend", lambda *_: pytest.fail("a language model was opened"))
+    monkeypatch.setattr(method, "open_backend", lambda *_: pytest.fail("a language model was opened"))
     result = tefspan.measure(table(30, 20), topics(), encoder)
     assert result.info["model"] == encoder and result.info["dimensions"]["topic"]["reading"] == "embeddings"
     assert set(result.documents.prediction) <= set(TOPICS) and len(result.sentences) == 60
@@ -320,7 +346,7 @@ def server(monkeypatch):
     identity = {"name": "served", "revision": "", "precision": "served"}
     backend = SimpleNamespace(ask=ask, identity=identity, render=lambda prompt: prompt.request)
     backend.label_mass = lambda *_: 1.0
-    monkeypatch.setattr(labelling, "open_backend", lambda *_: backend)
+    monkeypatch.setattr(method, "open_backend", lambda *_: backend)
 
 
 @pytest.mark.parametrize("labelled", [0, 12])
@@ -330,6 +356,12 @@ def test_a_server_labels_without_states_and_a_refused_post_is_flagged(server, la
     documents = tefspan.measure(posts, topics(), "served").documents
     assert list(documents.prediction) == ["", *table(30, 30).label[1:29], ""]
     assert list(documents.flag[[0, 1, 29]]) == ["refused", "", "refused"]
+
+
+def test_a_pickled_result_holds_no_connection_to_its_server(server):
+    result = tefspan.measure(table(2), topics(), "served", base_url="http://stand-in.invalid/v1")
+    assert "_server" in vars(result._models)
+    assert "_server" not in vars(pickle.loads(pickle.dumps(result))._models)
 
 
 def test_a_post_that_fits_neutral_best_is_not_addressed(server):

@@ -6,8 +6,10 @@ from tefspan.posts.table import read_posts
 POSTS = pd.DataFrame({"id": ["007", "8", "9", "10"], "text": ["@Ann yes.", "No.", "No.", "Maybe."]})
 
 
-def gold(codebook, labels, posts=POSTS):
-    return [pair.gold for pair in read_posts(posts, codebook, labels).pairs]
+def gold(codebook, labels, posts=POSTS, **reading):
+    """Of each post on each dimension."""
+    tasks = read_posts(posts, codebook, labels, **reading).tasks
+    return [label for row in zip(*(task.posts.gold for task in tasks), strict=True) for label in row]
 
 
 def test_a_sheet_matches_after_sorting_deleting_and_a_spoilt_id(codebook):
@@ -46,8 +48,8 @@ def test_a_list_of_one_label_is_that_label(codebook):
 
 def test_an_export_with_lists_of_labels_is_read(root):
     inputs = root / "tests" / "files" / "inputs"
-    posts = read_posts(inputs / "label_lists.jsonl", inputs / "codebook_tone.yaml", None)
-    assert [pair.gold for pair in posts.pairs] == ["positive", "negative"] * 6 + ["", ""]
+    found = gold(inputs / "codebook_tone.yaml", None, inputs / "label_lists.jsonl")
+    assert found == ["positive", "negative"] * 6 + ["", ""]
 
 
 def test_every_wrong_label_is_reported_at_once(codebook):
@@ -79,7 +81,7 @@ def test_a_label_for_one_topic_never_goes_to_the_same_text_under_another(codeboo
 def test_a_posts_further_rows_are_further_coders_and_leave_its_twin_alone(codebook, who):
     sheet = pd.DataFrame({"id": "9", "text": "No.", "label": ["favour", "against", "against"], **who})
     assert gold(codebook, sheet) == ["", "", "against", ""]
-    assert len(read_posts(POSTS, codebook, sheet).coders["stance"].labels) == 3
+    assert len(read_posts(POSTS, codebook, sheet).tasks[0].coders.labels) == 3
 
 
 @pytest.mark.parametrize(
@@ -119,8 +121,8 @@ def test_a_copy_of_the_posts_table_is_a_sheet_with_the_same_headers(codebook, tm
     posts = POSTS.rename(columns={"text": "Body", "id": "Key"})
     posts.assign(mine=["", "", "against", ""]).to_csv(tmp_path / "posts.csv", index=False)
     for source in (posts, tmp_path / "posts.csv"):
-        read = read_posts(source, codebook, tmp_path / "posts.csv", columns={"text": "Body", "id": "Key"})
-        assert [pair.gold for pair in read.pairs] == ["", "", "against", ""]
+        found = gold(codebook, tmp_path / "posts.csv", source, columns={"text": "Body", "id": "Key"})
+        assert found == ["", "", "against", ""]
 
 
 def test_several_labels_are_read_however_they_are_listed(codebook):
@@ -182,3 +184,14 @@ def test_in_the_posts_own_table_only_a_header_makes_a_column_a_coders(codebook):
 def test_a_sheet_needs_the_texts(codebook):
     with pytest.raises(tefspan.InputError, match="no column 'text'.*never by an id alone"):
         gold(codebook, POSTS[["id"]].assign(label="favour"))
+
+
+def test_a_row_without_an_id_leaves_a_twin_to_the_row_that_names_it(codebook):
+    sheet = pd.DataFrame({"id": ["", "8"], "text": "No.", "label": ["favour", "against"]})
+    assert gold(codebook, sheet) == ["", "against", "favour", ""]
+
+
+def test_a_copy_of_the_table_and_a_drawn_sheet_both_find_a_post_with_markup(codebook):
+    posts = pd.DataFrame({"text": ["A &amp;amp; B", "<b>C</b>"]})
+    for sheet in (posts, tefspan.sample(posts, 2)):
+        assert gold(codebook, sheet.assign(label="favour"), posts) == ["favour"] * 2

@@ -76,7 +76,7 @@ def test_codes_for_no_answer_stay_text_are_flagged_and_are_not_counted(read):
             "a code for no answer",
         ),
         (["[removed]", "[deleted]", "[ Removed by Reddit ]"], "removed by the platform"),
-        (["", " \n", "<p><br></p>"], "empty text"),
+        (["", " \n", "<p><br></p>", "&lt;br&gt;"], "empty text"),
         (["None", "No", "10", "9", "Nana", "-5 stars", "?", "🙂"], ""),
     ],
 )

@@ -125,3 +125,11 @@ def test_a_dimension_may_have_a_single_label_that_is_there_or_not(measure, codeb
         15,
     ]
     assert list(result.shares().iloc[0][["posts", "share", "corrected"]]) == [120, 0.5, 0.25]
+
+
+def test_a_semicolon_in_the_name_of_a_posts_one_label_separates_nothing(labelled_by, codebook):
+    codebook["dimensions"]["stance"]["labels"] = {"tax": "It is on tax.", "tax; trade": "It is on both."}
+    labelled_by(lambda text: text)
+    texts = ["tax", "tax; trade"] * 6
+    result = tefspan.measure(pd.DataFrame({"text": texts, "label": texts}), codebook)
+    assert list(result.shares().share) == [0.5, 0.5] and list(result.validation()["labels"].n) == [6, 6]

@@ -114,13 +114,16 @@ def test_ten_labels_mend_a_lean_that_the_descriptions_miss(tiny, codebook, model
 
 
 @pytest.mark.parametrize("correction", ["threshold", "labels"])
-def test_a_label_never_helps_to_judge_its_own_post(tiny, codebook, model_that, correction):
+def test_a_label_never_helps_to_judge_its_own_post_or_a_labelled_copy(tiny, codebook, model_that, correction):
     model_that(reading(lean=-4))
     table = posts(40, labelled=35)
+    table.loc[3, "text"] = table.text[0].replace("It is", "It  IS")
     before = tefspan.measure(table, codebook, tiny, correction=correction).documents.p_favour
     table.loc[0, "label"] = "against"
     after = tefspan.measure(table, codebook, tiny, correction=correction).documents.p_favour
-    assert after[0] == before[0] and after[39] != before[39]
+    assert list(after[[0, 3]]) == list(before[[0, 3]]) and after[39] != before[39]
+    with pytest.raises(tefspan.InputError, match="Fewer than two different labelled posts"):
+        tefspan.measure(table.assign(text=table.text[0]), codebook, tiny, correction=correction)
 
 
 def test_a_label_that_follows_the_length_is_warned_of(tiny, codebook, model_that):

@@ -6,7 +6,8 @@ import pytest
 import tefspan
 import yaml
 from scipy.stats import binomtest
-from tefspan.posts.shares import Draw, Sample, corrected_shares, draw, weigh
+from tefspan.posts.shares import corrected_shares
+from tefspan.posts.sheets import Draw, draw, weigh
 
 FORMATS = Path(__file__).parents[1] / "formats"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -55,15 +56,11 @@ def laid_out(has_label, addresses=None):
     return np.column_stack([has_label & addresses, ~has_label & addresses, addresses]).astype(float)
 
 
-def estimated(model, people, weighed, clusters=None):
-    return corrected_shares(model, Sample.among(weighed, pd.RangeIndex(len(model)), people), clusters)
-
-
 def weighed(groups, *sheets):
     """Each sheet is its size, whether it is drawn within the groups, and its seed."""
     by_name = {"": pd.Series("", groups.index, dtype=object), "group": groups}
     draws = [Draw("sheet", 1 / draw(by_name[within], n, seed), within) for n, within, seed in sheets]
-    return weigh(draws, by_name)
+    return weigh(draws, groups.to_frame("group"))
 
 
 def coverage(sizes, sheets, error=0.15, authors=None, silent=0.0, rates=None, trials=1500):
@@ -80,7 +77,9 @@ def coverage(sizes, sheets, error=0.15, authors=None, silent=0.0, rates=None, tr
         )
         gold = (own if authors is None else np.where(follows < 0.5, own[clusters], own)) < rate
         model = laid_out(gold ^ (doubt < error * (1.5 - gold)), quiet > 1.2 * silent)
-        _, low, high, _ = estimated(model, laid_out(gold, quiet > silent), designs[trial % 10], clusters)[0]
+        _, low, high, _ = corrected_shares(
+            model, laid_out(gold, quiet > silent), designs[trial % 10], clusters
+        )[0]
         covered.append(low <= rate.mean() <= high)
     return np.mean(covered)
 
@@ -122,19 +121,19 @@ def test_a_model_that_says_nothing_leaves_wilsons_interval_and_a_good_one_narrow
     rng = np.random.default_rng(0)
     gold = rng.random(20_000) < 0.3
     weights = weighed(groups_of([20_000]), (400, "", 0))
-    wilson = binomtest(gold[weights.index].sum(), 400).proportion_ci(method="wilson")
-    alone = estimated(laid_out(np.ones(20_000, bool)), laid_out(gold), weights)[0]
-    assert alone == pytest.approx([gold[weights.index].mean(), wilson.low, wilson.high, 0], abs=0.001)
-    _, low, high, narrowed = estimated(laid_out(gold ^ (rng.random(20_000) < 0.05)), laid_out(gold), weights)[
-        0
-    ]
+    wilson = binomtest(gold[weights.weight > 0].sum(), 400).proportion_ci(method="wilson")
+    alone = corrected_shares(laid_out(np.ones(20_000, bool)), laid_out(gold), weights)[0]
+    assert alone == pytest.approx([gold[weights.weight > 0].mean(), wilson.low, wilson.high, 0], abs=0.001)
+    _, low, high, narrowed = corrected_shares(
+        laid_out(gold ^ (rng.random(20_000) < 0.05)), laid_out(gold), weights
+    )[0]
     assert narrowed == pytest.approx(1 - (high - low) / (alone[2] - alone[1])) and 0.4 < narrowed < 0.6
 
 
 def test_a_share_of_nothing_is_undefined():
     nothing = laid_out(np.ones(20, bool), np.zeros(20, bool))
     assert np.isnan(
-        estimated(laid_out(np.ones(20, bool)), nothing, weighed(groups_of([20]), (10, "", 0)))
+        corrected_shares(laid_out(np.ones(20, bool)), nothing, weighed(groups_of([20]), (10, "", 0)))
     ).all()
 
 

@@ -9,7 +9,7 @@ No label sees another, and none is answered by its name. So neither their order 
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
@@ -175,10 +175,11 @@ class Tree:
         fork = last.then(trunk.fork)
         return [*sentences, last.then(trunk.again), *(fork.then(trunk.branches[k]) for k in passage.asked)]
 
-    def tokens(self, passages: Sequence[Passage], with_branches: bool = True) -> float:
-        """How many the model will read. One that skips the last layers counts for less."""
+    def tokens(self, posts: Sequence[Sequence[Passage]], with_branches: bool = True) -> float:
+        """How many the model will read of these posts' passages. One that skips the last layers counts for less."""
+        passages = list(chain.from_iterable(posts))
         if not with_branches:
-            return STATE_DEPTH * self.tokens([passage._replace(asked=()) for passage in passages])
+            return STATE_DEPTH * self.tokens([[passage._replace(asked=()) for passage in passages]])
         anchors = [self._trunk(passage.wording).anchors for passage in passages]
         return len(Pack.of(*map(self.lay_out, passages), *anchors).tokens)
 

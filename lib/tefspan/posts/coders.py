@@ -5,85 +5,84 @@ import logging
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tefspan.errors import InputError, Mistakes, counted, listed, unknown
 from tefspan.files.reading import read_table
-from tefspan.files.table import (
-    Table,
-    TableSource,
-    as_cell,
-    header_key,
-    means_nothing,
-    plain_text,
-    unguarded,
-)
+from tefspan.files.table import Table, TableSource, as_cell, header_key, means_nothing, unguarded
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.shares import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, Draw
+from tefspan.posts.sheets import DRAWN_CHANCE, DRAWN_WITHIN, WHO, Draw, Matches, match_rows, read_draw
 from tefspan.tef.dimension import Dimension
 
+Codebook = Mapping[str, Dimension]
 BETWEEN = "; "  # stands between the labels of a post that has several
 
 _LABEL_HEADER = re.compile(r"label([_.].+|\d+)?")
 _CODER_HEADER = re.compile(r"coder|rater|annotator|human|manual")
-_WHO = ("annotator", "annotator_id", "coder", "coder_id", "rater", "rater_id", "worker_id")
-_SPOILT = re.compile(r"[^!->@-~]")  # what is not ASCII, the ? that replaces it, and spaces
+_NO_CODERS = ("id", "text", "dimension", "prediction", "evidence", DRAWN_WITHIN, *WHO)
 _LOOKED_AT = 50  # values of a column, to tell whether it holds labels
-_NO_CODERS = ("id", "text", "dimension", "prediction", "evidence", DRAWN_WITHIN, *_WHO)
 
 
-@dataclass(frozen=True)
-class Coders:
+class Coders(NamedTuple):
     """What people said on one dimension: each coder's labels by the post's position, and each sheet's draw."""
 
-    labels: dict[str, dict[int, str]] = field(default_factory=dict)
-    draws: list[Draw] = field(default_factory=list)
+    labels: dict[str, dict[int, str]]
+    draws: list[Draw]
 
-    def majority(self, post: int, dimension: Dimension) -> str:
-        """The label that most of a post's coders gave, the first coder's in a tie, or an empty one."""
-        given = [labels[post] for labels in self.labels.values() if post in labels]
-        if not given:
-            return ""
+    def majority(self, dimension: Dimension) -> dict[int, str]:
+        """For each labelled post: what most of its coders gave, or in a tie the first of them."""
+        by_post = defaultdict(list)
+        for labels in self.labels.values():
+            for post, label in labels.items():
+                by_post[post].append(label)
         if not dimension.multiple:
-            return max(given, key=given.count)
-        sets = [each.split(BETWEEN) for each in given]
-        votes = Counter(label for each in sets for label in each)
-        return _joined(
-            [label for label in votes if 2 * votes[label] + (label in sets[0]) > len(sets)], dimension
-        )
+            return {post: max(given, key=given.count) for post, given in by_post.items()}
+        found = {}
+        for post, given in by_post.items():
+            sets = [each.split(BETWEEN) for each in given]
+            votes = Counter(label for each in sets for label in each)
+            won = [label for label in votes if 2 * votes[label] + (label in sets[0]) > len(sets)]
+            found[post] = _joined(won, dimension)
+        return found
 
 
-def read_coders(
-    posts: Table, codebook: Mapping[str, Dimension], sources: Sequence[TableSource]
-) -> dict[str, Coders]:
-    """For each dimension."""
-    coders = {name: Coders() for name in codebook}
+def indicators(verdicts: pd.Series, labels: Sequence[str], multiple: bool) -> NDArray[np.bool_]:
+    """(posts, labels): whether a post has the label."""
+    kind, kinds = pd.factorize(verdicts)
+    sets = [each.split(BETWEEN) if multiple else [each] for each in kinds]
+    rows = [[label in each for label in labels] for each in sets]
+    return np.array(rows, dtype=bool).reshape(len(kinds), len(labels))[kind]
+
+
+def read_coders(posts: Table, codebook: Codebook, sources: Sequence[TableSource]) -> dict[str, Coders]:
+    """For each dimension. The posts' own file may be given as a sheet, and its columns then count as a sheet's."""
+    coders = {name: Coders({}, []) for name in codebook}
+    placeholders = [name for dimension in codebook.values() for name in dimension.placeholders]
+    own_file = Path(posts.name).resolve()
+    sheets = [
+        each for each in sources if not (isinstance(each, str | Path) and Path(each).resolve() == own_file)
+    ]
     mistakes = Mistakes()
-    sheets = [source for source in sources if not _is_file_of(posts, source)]
     with mistakes.collect():
-        is_a_sheet = len(sheets) < len(sources)
-        columns = _sheet_columns(posts, codebook, skipped=[]) if is_a_sheet else _own_columns(posts, codebook)
-        if columns:
+        if columns := _label_columns(posts, codebook, is_sheet=len(sheets) < len(sources)):
             _add(coders, posts, columns, [("", {row: row for row in range(len(posts))})], codebook)
     for source in sheets:
         with mistakes.collect():
             sheet = _read_sheet(source, posts)
-            columns = _sheet_columns(sheet, codebook, skipped=posts.headers)
+            columns = _label_columns(sheet, codebook, is_sheet=True, copied=posts.headers)
             prefix = Path(sheet.name).stem if len(sheets) > 1 else ""
-            _add(coders, sheet, columns, _matches(sheet, posts, codebook), codebook, prefix)
+            _add(coders, sheet, columns, match_rows(sheet, posts, placeholders), codebook, prefix)
     mistakes.check()
     return coders
-
-
-def _is_file_of(table: Table, source: TableSource) -> bool:
-    return isinstance(source, str | Path) and Path(source).resolve() == Path(table.name).resolve()
 
 
 def _read_sheet(source: TableSource, posts: Table) -> Table:
@@ -93,100 +92,108 @@ def _read_sheet(source: TableSource, posts: Table) -> Table:
     if sheet.position("text") is None:
         sheet = replace(sheet, own_headers=posts.own_headers)
     if sheet.position("text") is None:
-        raise InputError(
-            f"{sheet.lacks('text')} A label finds its post by the text, and never by an id alone."
-        )
+        raise InputError(f"{sheet.lacks('text')} A label finds its post by the text, never by an id alone.")
     return sheet
 
 
-# Which columns hold labels: each is given by its position, with the dimension that it labels.
+def _add(
+    coders: Mapping[str, Coders],
+    sheet: Table,
+    columns: Mapping[int, str],
+    matches: Matches,
+    codebook: Codebook,
+    prefix: str = "",
+) -> None:
+    mistakes = Mistakes()
+    given = {
+        position: _read_column(sheet, position, codebook[name], mistakes)
+        for position, name in columns.items()
+    }
+    mistakes.check()
+    post_of = {row: post for _, found in matches for row, post in found.items()}
+    labelled_rows = set().union(*given.values())
+    if lost := sorted(labelled_rows - post_of.keys()):
+        if len(lost) == len(labelled_rows):
+            raise InputError(f"{sheet.name}: none of its labelled texts is in the table of posts.")
+        place = sheet.where(listed(sheet.rows[lost]))
+        warnings.warn(
+            f"{place}: no post has the same text, so {counted(len(lost), 'row')} went unused.", stacklevel=2
+        )
+    for name in dict.fromkeys(columns.values()):
+        positions = [position for position in columns if columns[position] == name]
+        labelled: set[int] = set()
+        for position, (who, found) in product(positions, matches):
+            header = "" if who and len(positions) == 1 else sheet.headers[position]
+            coder = " ".join(filter(None, [prefix, who, header]))
+            while coder in coders[name].labels:
+                coder += "'"
+            if own := {post: given[position][row] for row, post in found.items() if row in given[position]}:
+                coders[name].labels[coder] = own
+                labelled |= own.keys()
+        if labelled:
+            coders[name].draws.append(read_draw(sheet, post_of, labelled))
+    count = counted(len({post_of[row] for row in labelled_rows & post_of.keys()}), "post")
+    headers = listed(sheet.headers[position] for position in columns)
+    logging.getLogger("tefspan").info(f"Read labels for {count} from {sheet.name}: {headers}.")
 
 
-def _own_columns(posts: Table, codebook: Mapping[str, Dimension]) -> dict[int, str]:
-    """Among a table's many columns, only a header can tell people's labels from some other tool's."""
-    columns = {}
-    for column in _columns(posts, codebook):
-        is_a_coders = column.mostly_labels and _CODER_HEADER.search(header_key(column.header))
-        if column.is_named or (column.is_headed and column.labels) or is_a_coders:
-            columns[column.position] = column.dimension
-        elif column.is_headed:
-            cause = f"holds no label of the codebook, but {listed(column.cells, most=3)}"
-            cause = cause if column.dimension else "names no dimension of the codebook"
-            warnings.warn(
-                f"{posts.name}: the column {column.header!r} {cause}. It is not used.", stacklevel=2
-            )
-        elif column.mostly_labels and len(column.labels) > 1:
-            warnings.warn(
-                f"{posts.name}: the column {column.header!r} seems to hold labels, and is not used. "
-                f"If people gave them, begin its header with `label_`.",
-                stacklevel=2,
-            )
-    return columns
+# Which columns hold labels
 
 
-def _sheet_columns(sheet: Table, codebook: Mapping[str, Dimension], skipped: Sequence[str]) -> dict[int, str]:
-    """Those headed `label...`, and any other that mostly holds labels and is not among the `skipped`."""
-    skipped_keys = set(map(header_key, skipped))
-    columns = {}
-    for column in _columns(sheet, codebook):
-        if column.is_headed and not column.dimension:
-            raise InputError(f"{sheet.name}: the column {column.header!r} names none of {listed(codebook)}.")
-        if column.is_headed or (column.mostly_labels and header_key(column.header) not in skipped_keys):
-            columns[column.position] = column.dimension
-    if not columns:
-        headers = "label" if len(codebook) == 1 else listed(f"label_{name}" for name in codebook)
-        raise InputError(f"{sheet.name}: no column holds labels. Fill in {headers}.")
-    return columns
+def _label_columns(
+    table: Table, codebook: Codebook, is_sheet: bool, copied: Sequence[str] = ()
+) -> dict[int, str]:
+    """Each one's position, and the dimension that it labels.
 
-
-@dataclass(frozen=True)
-class _Column:
-    """A column that is not empty. `cells` counts its commonest values, and `labels` those that are like a label."""
-
-    position: int
-    header: str
-    dimension: str  # empty, if its header does not say which
-    is_named: bool  # as `label_<dimension>`
-    is_headed: bool  # by any header that begins with `label`
-    cells: Counter[str]
-    labels: Counter[str]
-
-    @property
-    def mostly_labels(self) -> bool:
-        return 2 * self.labels.total() > self.cells.total()
-
-
-def _columns(table: Table, codebook: Mapping[str, Dimension]) -> Iterator[_Column]:
+    On a sheet, any column that mostly holds labels is a coder's, unless it is `copied` from the posts' table.
+    Among that table's many columns, only a header can tell people's labels from some other tool's.
+    """
     named = {table.position(f"label_{name}"): name for name in codebook}
-    others = {table.position(name) for name in _NO_CODERS}
+    headed = {table.position("label"), *named}
+    others = set(map(table.position, _NO_CODERS))
+    columns = {}
     for position, header in enumerate(table.headers):
-        is_headed = position in (table.position("label"), *named) or _LABEL_HEADER.fullmatch(
-            header_key(header)
-        )
-        name = named.get(position) or _dimension_in(header, codebook)
-        if not is_headed and (position in others or not name):
+        key = header_key(header)
+        name = named.get(position) or _dimension_in(key, codebook)
+        is_headed = position in headed or _LABEL_HEADER.fullmatch(key)
+        is_other = position in others or not name or key in map(header_key, copied)
+        if (is_other and not is_headed) or not (cells := _commonest(table, position)):
             continue
-        given = table.frame.iloc[:, position].dropna().astype(object)
-        commonest = Counter(map(as_cell, given)).most_common(_LOOKED_AT)
-        cells = Counter({cell: count for cell, count in commonest if _is_filled(cell)})
-        labels = Counter(
-            {cell: cells[cell] for cell in cells if name and _is_like_a_label(cell, codebook[name])}
-        )
-        if cells:
-            yield _Column(position, header, name, position in named, bool(is_headed), cells, labels)
+        labels = [cell for cell in cells if name and _is_like_a_label(cell, codebook[name])]
+        is_mostly_labels = 2 * sum(map(cells.__getitem__, labels)) > sum(cells.values())
+        column = f"{table.name}: the column {header!r}"
+        if is_sheet and not name:
+            raise InputError(f"{column} names none of {listed(codebook)}.")
+        if is_headed and (is_sheet or labels or position in named):
+            columns[position] = name
+        elif is_headed:
+            cause = f"holds no label of the codebook, but {listed(cells, most=3)}"
+            cause = cause if name else "names no dimension of the codebook"
+            warnings.warn(f"{column} {cause}. It is not used.", stacklevel=2)
+        elif is_mostly_labels and (is_sheet or _CODER_HEADER.search(key)):
+            columns[position] = name
+        elif is_mostly_labels and len(labels) > 1:
+            advice = "If people gave them, begin its header with `label_`."
+            warnings.warn(f"{column} seems to hold labels, and is not used. {advice}", stacklevel=2)
+    if is_sheet and not columns:
+        headers = "label" if len(codebook) == 1 else listed(f"label_{name}" for name in codebook)
+        raise InputError(f"{table.name}: no column holds labels. Fill in {headers}.")
+    return columns
 
 
-def _dimension_in(header: str, codebook: Mapping[str, Dimension]) -> str:
-    """The only dimension, or the one that the header names."""
-    key = header_key(header).removeprefix("label")
-    return max(
-        (name for name in codebook if len(codebook) == 1 or header_key(name) in key), key=len, default=""
-    )
+def _dimension_in(key: str, codebook: Codebook) -> str:
+    """The only dimension, or the one that a header names."""
+    names = [name for name in codebook if len(codebook) == 1 or header_key(name) in key.removeprefix("label")]
+    return max(names, key=len, default="")
 
 
-def _is_filled(cell: str) -> bool:
-    """`None` may be a label."""
-    return cell.strip() != "[]" and (not means_nothing(cell) or cell.casefold() == "none")
+def _commonest(table: Table, position: int) -> dict[str, int]:
+    """A column's commonest cells that say something, with their counts. `None` may be a label."""
+    values = table.frame.iloc[:, position].dropna().astype(object)
+    counts = Counter(map(as_cell, values)).most_common(_LOOKED_AT)
+    return {
+        cell: n for cell, n in counts if cell.casefold() == "none" or not means_nothing(cell.strip(" []"))
+    }
 
 
 def _is_like_a_label(cell: str, dimension: Dimension) -> bool:
@@ -200,6 +207,23 @@ def _is_like_a_label(cell: str, dimension: Dimension) -> bool:
 
 
 # What a cell says
+
+
+def _read_column(sheet: Table, position: int, dimension: Dimension, mistakes: Mistakes) -> dict[int, str]:
+    """Its labels, by the position of their row."""
+    given = {}
+    for place, (row, cell) in enumerate(sheet.at(position).items()):
+        with mistakes.collect():
+            if cell and (label := _label(cell, dimension, sheet.where(row))):
+                given[place] = label
+    has_gaps = sheet.position(DRAWN_CHANCE) is not None and max(given, default=0) > len(given)
+    if dimension.multiple and has_gaps and NOT_ADDRESSED not in given.values():
+        warnings.warn(
+            f"{sheet.name}: an empty cell of {sheet.headers[position]!r} counts as a post that nobody has read. "
+            f"Where none of the labels applies, write `{NOT_ADDRESSED}`, or the shares come out too high.",
+            stacklevel=2,
+        )
+    return given
 
 
 def _spellings(dimension: Dimension) -> dict[str, str]:
@@ -235,183 +259,8 @@ def _label(cell: str, dimension: Dimension, place: str) -> str:
     labels = {known[item.casefold()] for item in items}
     if len(labels) > 1 and not dimension.multiple:
         raise InputError(f"{place}: a post has one label, unless its dimension has `multiple: true`.")
-    return _joined(list(labels), dimension) if labels else ""
+    return _joined(labels, dimension) if labels else ""
 
 
-def _joined(labels: Sequence[str], dimension: Dimension) -> str:
+def _joined(labels: Collection[str], dimension: Dimension) -> str:
     return BETWEEN.join(label for label in dimension.labels if label in labels) or NOT_ADDRESSED
-
-
-# Which post a row is about
-
-Key = tuple[str, ...] | None
-Keys = list[Key]  # what a row is known by, from the strictest to the loosest
-# For each coder: her name if the sheet gives it, and the post of each of her rows.
-Matches = list[tuple[str, dict[int, int]]]
-
-
-def _matches(sheet: Table, posts: Table, codebook: Mapping[str, Dimension]) -> Matches:
-    """A sheet may have a row for each coder. Where it does not say whose, a post's second row is a second coder's."""
-    placeholders = {name for dimension in codebook.values() for name in dimension.placeholders}
-    shown = sorted(name for name in placeholders if sheet.position(name) is not None)
-    by_place = sheet.position(DRAWN_PLACE) is not None
-    post_names = [str(place + 1) for place in range(len(posts))] if by_place else posts.optional("id")
-    post_keys = _keys(posts, post_names, map(plain_text, posts.required("text")), shown)
-    sheet_keys = _keys(
-        sheet, sheet.optional(DRAWN_PLACE if by_place else "id"), sheet.required("text"), shown
-    )
-    # A row that has a post's id and text is about that post alone, and never about its twin.
-    exact = {key for keys in post_keys for key in keys[:2] if key}
-    sheet_keys = [[*keys[:2], None, None, None] if keys[0] in exact else keys for keys in sheet_keys]
-
-    who = next(
-        (name for name in _WHO if sheet.position(name) is not None and posts.position(name) is None), ""
-    )
-    names = pd.Series([f"{who} {name}" for name in sheet.groups(who)] if who else [""] * len(sheet))
-    wanted = {key for keys in sheet_keys for key in enumerate(keys) if key[1]}
-    posts_by_key = defaultdict(list)
-    for post, keys in enumerate(post_keys):
-        for key in wanted.intersection(enumerate(keys)):
-            posts_by_key[key].append(post)
-    matches = []
-    for name, own in names.groupby(names, sort=False):
-        rows = {row: sheet_keys[row] for row in own.index}
-        while found := _match_once(rows, posts_by_key):
-            matches.append((name, found))
-            rows = {row: keys for row, keys in rows.items() if row not in found}
-    return matches
-
-
-def _match_once(
-    rows: Mapping[int, Keys], posts_by_key: Mapping[tuple[int, Key], list[int]]
-) -> dict[int, int]:
-    """No post goes to two rows, and a stricter key comes first."""
-    post_of: dict[int, int] = {}
-    taken = set()
-    for strictness in range(max(map(len, rows.values()), default=0)):
-        for row, keys in rows.items():
-            free = (
-                post for post in posts_by_key.get((strictness, keys[strictness]), []) if post not in taken
-            )
-            if row not in post_of and (post := next(free, None)) is not None:
-                post_of[row] = post
-                taken.add(post)
-    return post_of
-
-
-def _keys(
-    table: Table, ids: Iterable[str], as_read: Iterable[str], placeholders: Sequence[str]
-) -> list[Keys]:
-    """A spreadsheet can spoil an id, and a tool can give its own. So an id counts only together with the text."""
-    keys: list[Keys] = []
-    for cells in zip(ids, as_read, *map(table.required, ["text", *placeholders]), strict=True):
-        name, read, written, *values = (" ".join(unguarded(cell).split()) for cell in cells)
-        by_text = [(written, *values), (read, *values)]
-        by_both = [(name, *key) if name else None for key in by_text]
-        # A sheet that was saved in a narrow encoding has lost its emoji and some letters.
-        kept = _SPOILT.sub("", read)
-        is_enough = name and 2 * len(kept) > len(read)
-        keys.append([*by_both, *by_text, (name, kept, *values) if is_enough else None])
-    return keys
-
-
-# Gathering
-
-
-def _add(
-    coders: Mapping[str, Coders],
-    sheet: Table,
-    columns: Mapping[int, str],
-    matches: Matches,
-    codebook: Mapping[str, Dimension],
-    prefix: str = "",
-) -> None:
-    given = _read_columns(sheet, columns, codebook)
-    post_of = {row: post for _, found in matches for row, post in found.items()}
-    labelled_rows = set().union(*given.values())
-    _check_lost(sheet, labelled_rows - post_of.keys(), are_all=labelled_rows.isdisjoint(post_of))
-    for name in dict.fromkeys(columns.values()):
-        positions = [position for position in columns if columns[position] == name]
-        labelled: set[int] = set()
-        for position, (who, found) in product(positions, matches):
-            header = "" if who and len(positions) == 1 else sheet.headers[position]
-            coder = " ".join(filter(None, [prefix, who, header]))
-            while coder in coders[name].labels:
-                coder += "'"
-            if own := {post: given[position][row] for row, post in found.items() if row in given[position]}:
-                coders[name].labels[coder] = own
-                labelled |= own.keys()
-        if labelled:
-            coders[name].draws.append(_draw_of(sheet, post_of, labelled))
-    count = counted(len({post_of[row] for row in labelled_rows & post_of.keys()}), "post")
-    headers = listed(sheet.headers[position] for position in columns)
-    logging.getLogger("tefspan").info(f"Read labels for {count} from {sheet.name}: {headers}.")
-
-
-def _read_columns(
-    sheet: Table, columns: Mapping[int, str], codebook: Mapping[str, Dimension]
-) -> dict[int, dict[int, str]]:
-    """For each column's position, its labels by the position of their row."""
-    given: dict[int, dict[int, str]] = {position: {} for position in columns}
-    mistakes = Mistakes()
-    for position, name in columns.items():
-        for place, (row, cell) in enumerate(sheet.at(position).items()):
-            with mistakes.collect():
-                if cell and (label := _label(cell, codebook[name], sheet.where(row))):
-                    given[position][place] = label
-        if codebook[name].multiple:
-            _check_gaps(sheet, position, given[position])
-    mistakes.check()
-    return given
-
-
-def _check_gaps(sheet: Table, position: int, given: Mapping[int, str]) -> None:
-    """A coder who leaves a cell empty where no label applies would make every share too high."""
-    is_drawn = sheet.position(DRAWN_CHANCE) is not None
-    if is_drawn and max(given, default=0) > len(given) and NOT_ADDRESSED not in given.values():
-        warnings.warn(
-            f"{sheet.name}: an empty cell of {sheet.headers[position]!r} counts as a post that nobody has read. "
-            f"Where none of the labels applies, write `{NOT_ADDRESSED}`, or the shares come out too high.",
-            stacklevel=2,
-        )
-
-
-def _check_lost(sheet: Table, lost: set[int], are_all: bool) -> None:
-    if lost and are_all:
-        raise InputError(f"{sheet.name}: none of its labelled texts is in the table of posts.")
-    if lost:
-        rows = listed(sheet.rows[place] for place in sorted(lost))
-        warnings.warn(
-            f"{sheet.name}, row {rows}: no post has the same text. Labelled rows that are left out: {len(lost):,}.",
-            stacklevel=2,
-        )
-
-
-def _draw_of(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> Draw:
-    """The labelled rows also stand for those that were drawn and left empty."""
-    chances = _numbers(sheet, DRAWN_CHANCE, most=1).iloc[list(post_of)].set_axis(list(post_of.values()))
-    chances = chances[~chances.index.duplicated()]
-    own = chances[sorted(labelled)]
-    if own.isna().any() and own.notna().any():
-        raise InputError(
-            f"{sheet.name}: some labelled rows lack their {DRAWN_CHANCE}. Put those on another sheet."
-        )
-    withins = set(sheet.optional(DRAWN_WITHIN).str.strip()) - {""}
-    if len(withins) > 1:
-        raise InputError(
-            f"{sheet.name}: its rows were drawn within {listed(sorted(withins))}. Give each a sheet."
-        )
-    stands_for = chances.count() / len(own) / own
-    return Draw(sheet.name, stands_for, min(withins, default=""), _numbers(sheet, DRAWN_FROM, np.inf).max())
-
-
-def _numbers(sheet: Table, name: str, most: float) -> pd.Series:
-    """A column of positive numbers, with NaN for none. A spreadsheet may have written a decimal comma."""
-    cells = sheet.optional(name)
-    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
-    for row, cell in cells[~numbers.between(0, most, inclusive="right")].items():
-        if not means_nothing(cell):
-            raise InputError(
-                f"{sheet.where(row)}: {cell!r} cannot be a {name}. Restore it from the drawn sheet."
-            )
-    return numbers

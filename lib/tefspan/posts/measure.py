@@ -1,21 +1,105 @@
-"""The job `measure`: read and check, judge, decide, write. The command line and Python both enter here."""
+"""The job `measure` and its result: read and check, judge, decide, write. The command line and Python enter here."""
 
-import logging
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tefspan.defaults import Hardware
+import pandas as pd
+
+from tefspan.defaults import provenance
+from tefspan.engine.backend import LOG
 from tefspan.errors import InputError, counted
-from tefspan.files.table import TableSource
+from tefspan.files.table import TableSource, with_columns
 from tefspan.files.writing import check_fits, check_outputs, write_table
 from tefspan.posts.codebook import CodebookSource
-from tefspan.posts.labelling import label_posts
-from tefspan.posts.measurement import Measurement, conclude, recorded_warnings
-from tefspan.posts.method import check_method
-from tefspan.posts.table import read_posts
+from tefspan.posts.method import BRANCHES, Method, Models, choose_method
+from tefspan.posts.report import methods_paragraph, say_findings, write_report
+from tefspan.posts.sentence_rules import label_by_sentences
+from tefspan.posts.shares import share_table
+from tefspan.posts.table import Cuts, Posts, Task, read_cuts, read_posts
+from tefspan.posts.validation import TABLES, USELESS, Labelling, warn_of_doubts
 
-_LOG = logging.getLogger("tefspan")
+
+@dataclass(frozen=True)
+class Measurement:
+    """`documents` has a row for each post and dimension. `info` says how they were made.
+
+    Its `methods` is a paragraph for a paper, and is empty for a pilot or where the labels should not be used.
+    """
+
+    documents: pd.DataFrame
+    info: dict[str, Any] = field(repr=False)
+    _posts: Posts = field(repr=False)
+    _labellings: list[Labelling] = field(repr=False)
+    _models: Models = field(repr=False)
+
+    @cached_property
+    def sentences(self) -> pd.DataFrame:
+        """A row for each sentence, with its evidence. The model may have to read them when this is first asked for."""
+        models = self._models.open()
+        tables = []
+        for each in self._labellings:
+            table = each.sentences.assign(dimension=each.task.name)
+            tables.append(table.join(each.judge_alone(*models)) if each.judge_alone else table)
+        table = pd.concat(tables).sort_values("post", kind="stable", ignore_index=True)
+        first = ["post", "dimension", "sentence", "prompt", "evidence"]
+        return table.reindex(columns=[*first, *table.filter(regex="^p_")])
+
+    def labels(self) -> pd.DataFrame:
+        """For each row of `documents`: its `dimension`, people's `label`, and the posts that this label `stands_for`.
+
+        Where there is no label, they are empty and 0.
+        """
+        parts = []
+        for each in self._labellings:
+            rows = each.rows[["dimension", "gold"]].rename(columns={"gold": "label"})
+            parts.append(rows.assign(stands_for=each.task.weights.weight.reindex(rows.index, fill_value=0.0)))
+        return _by_post(parts).reset_index(drop=True)
+
+    def validation(self) -> dict[str, pd.DataFrame]:
+        """The model against people: `labels` (precision, recall, F1), `confusion`, and `agreement` (kappa, alpha)."""
+        found = {}
+        for key in TABLES:
+            parts = {
+                each.task.name: getattr(each.validation, key) for each in self._labellings if each.validation
+            }
+            table = pd.concat(parts or {"": pd.DataFrame()}, names=["dimension"])
+            found[key] = table.reset_index("dimension").reset_index(drop=True)
+        return found
+
+    def shares(
+        self, group: str | Sequence[str] | None = None, time: str | None = None, cluster: str | None = None
+    ) -> pd.DataFrame:
+        """Each label's share, from 0 to 1, of the posts that address a dimension: overall, by group and by time.
+
+        Where ten posts have people's labels, `corrected` allows for the model's errors, from `low` to `high`.
+        That interval is `narrowed` by so much, against people's labels alone. It is wider where posts that
+        share a value of the column `cluster` are alike. The arguments default to those of `measure`.
+        """
+        return share_table(self._labellings, self._cuts(group, time, cluster))
+
+    def report(
+        self,
+        path: str | Path,
+        group: str | Sequence[str] | None = None,
+        time: str | None = None,
+        cluster: str | None = None,
+    ) -> None:
+        """Write a page with what to do next, the validation, the shares, posts to read, and the methods."""
+        check_outputs([], [], path)
+        with recorded_warnings() as caught:
+            cuts = self._cuts(group, time, cluster)
+        info = self.info | {"warnings": list(dict.fromkeys([*self.info["warnings"], *caught]))}
+        info["methods"] = methods_paragraph(info, self._labellings, cuts)
+        write_report(Path(path), info, self._posts.table, self._labellings, cuts)
+
+    def _cuts(self, group: str | Sequence[str] | None, time: str | None, cluster: str | None) -> Cuts:
+        given = read_cuts(self._posts.table, group, time, cluster)
+        return Cuts(*(new or own for new, own in zip(given, self._posts.cuts, strict=True)))
 
 
 def measure(
@@ -56,26 +140,33 @@ def measure(
     `out`, `shares`, `validation` and `report` name files to write. The shares are broken down by the columns
     `group` and `time`, and their intervals allow for posts that share a value of the column `cluster`.
     """
-    method = check_method(rule, correction, language, style, splitter)
+    method = choose_method(rule, correction, style, splitter, language, pilot)
     if out and (group or time) and not (shares or report):
         raise InputError("--group and --time break down the shares: add --report FILE.html or --shares FILE.")
-    checks = _validation_paths(validation)
+    checks = _validation_paths(Path(validation)) if validation else {}
     check_outputs([table, codebook, labels], [out, shares, *checks.values()], report)
     with recorded_warnings() as caught:
         reading: dict[str, Any] = {"columns": columns, "encoding": encoding, "sheet": sheet, "limit": limit}
         posts = read_posts(table, codebook, labels, group=group, time=time, cluster=cluster, **reading)
+        method.check(posts)
         if out:
-            check_fits(posts.table.frame.iloc[[pair.post for pair in posts.pairs]], Path(out))
+            check_fits(pd.concat([posts.table.frame] * len(posts.tasks)), Path(out))
 
-        hardware = Hardware(str(model or ""), device, precision, load_in_4bit)
-        labelling = label_posts(posts, method, hardware, base_url, progress, pilot)
-        info = labelling.info | {"is_pilot": pilot}
-        result = conclude(posts, labelling.verdicts, info, labelling.sentences, caught)
+        models = Models(str(model or ""), base_url, device, precision, load_in_4bit)
+        models = models.with_defaults(method, list(posts.tasks[0].posts.text))
+        backend, encoder = models.open()
+        labellings = [_label(task, method, backend, encoder, progress) for task in posts.tasks]
+
+        for each in labellings:
+            warn_of_doubts(each, posts.cuts, adds_up=method.rule != BRANCHES)
+        info = _info(posts, method, labellings, backend, encoder) | {"warnings": caught}
+        say_findings(info, labellings, posts.cuts)
+        result = Measurement(_documents(posts, labellings), info, posts, labellings, models)
 
         if out:
             write_table(result.documents, Path(out))
             flagged = (result.documents.flag != "").sum()
-            _LOG.info(f"Wrote {out}: {counted(len(result.documents), 'row')}, {flagged:,} of them flagged.")
+            LOG.info(f"Wrote {out}: {counted(len(result.documents), 'row')}, {flagged:,} of them flagged.")
         if shares:
             write_table(result.shares(), Path(shares))
         for key, path in checks.items():
@@ -83,12 +174,81 @@ def measure(
     if report:
         result.report(report)
     for written in filter(None, [shares, *checks.values(), report]):
-        _LOG.info(f"Wrote {written}.")
+        LOG.info(f"Wrote {written}.")
     return result
 
 
-def _validation_paths(validation: str | Path | None) -> dict[str, Path]:
-    if not validation:
-        return {}
-    path = Path(validation)
-    return {key: path.with_stem(f"{path.stem}_{key}") for key in ("labels", "confusion", "agreement")}
+def _validation_paths(path: Path) -> dict[str, Path]:
+    return {key: path.with_stem(f"{path.stem}_{key}") for key in TABLES}
+
+
+def _label(task: Task, method: Method, backend: Any, encoder: Any, progress: bool) -> Labelling:
+    if task.readable.empty:
+        info = {"rule": method.rule, "correction": method.correction, "why": "no post has any text"}
+        sentences = pd.DataFrame(columns=["post", "sentence", "evidence"])
+        return Labelling(task, info | {"prompt": "", "method": ""}, pd.DataFrame(), sentences)
+    if method.rule != BRANCHES:
+        return label_by_sentences(task, method, backend, progress)
+    from tefspan.posts.deciding import label_by_branches
+
+    return label_by_branches(task, method, backend, encoder, progress)
+
+
+def _by_post(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """The dimensions' tables as one, with each post's rows together."""
+    return pd.concat(parts).sort_index(kind="stable")
+
+
+def _documents(posts: Posts, labellings: Sequence[Labelling]) -> pd.DataFrame:
+    added = _by_post(each.rows.drop(columns="gold") for each in labellings)
+    if useless := [each.task.name for each in labellings if each.is_useless]:
+        is_useless = added.dimension.isin(useless) & (added.prediction != "")
+        added["flag"] = added.flag.mask(is_useless, (added.flag + f"; {USELESS}").str.removeprefix("; "))
+    return with_columns(posts.table.frame.iloc[added.index], added)
+
+
+def _info(
+    posts: Posts, method: Method, labellings: Sequence[Labelling], backend: Any, encoder: Any
+) -> dict[str, Any]:
+    identity = (backend or encoder).identity
+    info = {"model": identity["name"], "revision": identity["revision"], "precision": identity["precision"]}
+    if encoder:
+        info |= {"encoder": encoder.identity["name"], "encoder_revision": encoder.identity["revision"]}
+    dimensions = {each.task.name: dict(each.info) for each in labellings}
+    for key, between in [("rule", ", "), ("correction", ", "), ("prompt", "\n\n")]:
+        info[key] = between.join(dict.fromkeys(each[key] for each in dimensions.values()))
+    info |= {
+        "style": method.style,
+        "splitter": method.splitter,
+        "language": method.language or "en",
+        "is_pilot": method.is_pilot,
+        "pilot": [row for each in dimensions.values() for row in each.pop("pilot", [])],
+        "dimensions": dimensions,
+        "codebook_hash": posts.codebook_hash,
+        "posts": len(posts.table),
+        "judged": len(set().union(*(each.judged.index for each in labellings))),
+        **provenance(),
+    }
+    return info | {"methods": methods_paragraph(info, labellings, posts.cuts)}
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Gather the block's warnings, even those that the caller has silenced. Each still reaches her at once."""
+    caught: list[str] = []
+    callers_filters = list(warnings.filters)
+    callers_way = warnings.showwarning
+
+    def record(message: Warning | str, category: type[Warning], filename: str, line: int, *_: Any) -> None:
+        if category is UserWarning:
+            if str(message) in caught:
+                return
+            caught.append(str(message))
+        with warnings.catch_warnings():
+            warnings.filters = callers_filters
+            warnings.showwarning = callers_way
+            warnings.warn_explicit(message, category, filename, line)
+
+    with warnings.catch_warnings(action="always", category=UserWarning):
+        warnings.showwarning = record  # type: ignore[assignment]
+        yield caught

@@ -3,7 +3,6 @@
 import textwrap
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -32,23 +31,23 @@ class Post(NamedTuple):
     wording: Wording
     sentences: Sequence[str]
 
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
 
-@dataclass(frozen=True)
-class Reading:
-    """Of one post. A field is None where its reader took no part."""
+
+class Reading(NamedTuple):
+    """Of one post: what the encoder made of it, and what the language model did."""
 
     post: Post
     embedding: Array | None
     likeness: Array  # (options,): the post's to each description
     nearness: Array  # (sentences, options): each sentence's
-    log_odds: Array | None = None  # (options,): the branches'; NaN where `flag` says why
-    states: Array | None = None  # (2, hidden)
-    support: Array | None = None  # (sentences, options), from the language model's states
-    flag: str = ""
+    heard: Heard = Heard(np.zeros(0))
 
     @property
     def has_failed(self) -> bool:
-        return self.log_odds is not None and bool(np.isnan(self.log_odds).any())
+        return bool(np.isnan(self.heard.log_odds).any())
 
     def evidence(self) -> Array:
         """(sentences, options): how much more than the post's other sentences each speaks for each option.
@@ -57,9 +56,9 @@ class Reading:
         nearer to this description than to the others, that it puts it near at all, and that the model does.
         """
         total = _standardised(relative(self.nearness)) + _standardised(self.nearness) / 2
-        if self.support is not None:
+        if self.heard.support is not None:
             sizes = np.array([len(each) for each in self.post.sentences])[:, None]
-            by_model = relative(self.support)
+            by_model = relative(self.heard.support)
             total += 1.1 * _standardised(sizes * (by_model - by_model.mean(axis=0)))
         return total / 2
 
@@ -99,36 +98,40 @@ class Reader:
             answers = self._tree.answers if self._tree else ANSWERS
             check_mass(self.backend, [wording.prompt(wording.descriptions[0], 0)], answers)
 
+    def shortlists(self, wording: Wording) -> bool:
+        return bool(self.encoder) and not self._multiple and len(wording.branches) > SHORTLIST
+
+    def prompt(self, post: Post) -> str:
+        """The first branch, from which the others differ only in their description."""
+        return self.backend.render(post.wording.prompt(post.text, 0)) if self.backend else ""
+
     def read(self, posts: Sequence[Post], candidate: str) -> Iterator[Reading]:
         """In order. Put posts with one wording next to each other, so that they share its tokens."""
         if candidate in ("words", "embeddings") or not posts:
-            yield from self._embed(posts)
+            yield from self._embed(posts, self._progress)
             return
-        readings = list(self._embed(posts))
-        passages = list(map(self._passages, readings))
+        passages = self._passages(posts)
         with_branches = candidate == "branches"
         self._announce(passages, with_branches)
         nothing = self._of_nothing(posts) if self._multiple and with_branches else {}
         heard = self._hear(list(chain.from_iterable(passages)), with_branches)
-        for reading, own in zip(readings, passages, strict=True):
+        for reading, own in zip(self._embed(posts), passages, strict=True):
             parts = list(islice(heard, len(own)))
-            reading = _with_states(reading, own, parts)
-            if with_branches:
-                log_odds = _fuse(own[0], parts, nothing.get(reading.post.wording))
-                reading = replace(reading, log_odds=log_odds, flag=max(each.flag for each in parts))
-            yield reading
+            log_odds = _fuse(own[0], parts, nothing.get(own[0].wording)) if with_branches else np.zeros(0)
+            yield reading._replace(heard=_joined(own, parts, log_odds))
 
     def minutes(self, posts: Sequence[Post]) -> dict[str, float]:
         """For each candidate, to read all the posts afresh. A server's speed cannot be tried without paying."""
         some = posts[:: 1 + len(posts) // _TIMED]
         started = time.perf_counter()
-        readings = list(self._embed(some, use_cache=False))
+        list(self._embed(some, use_cache=False))
         seconds = dict.fromkeys(self.candidates, time.perf_counter() - started)
         if self._tree:
-            passages = list(chain.from_iterable(map(self._passages, readings)))
+            passages = self._passages(some)
             for candidate in ("states", "branches"):
-                tokens = self._tree.tokens(passages, candidate == "branches")
-                seconds[candidate] += seconds_for(self._tree.backbone, tokens)
+                seconds[candidate] += seconds_for(
+                    self._tree.backbone, self._tree.tokens(passages, candidate == "branches")
+                )
         elif self.backend:
             seconds["branches"] = np.nan
         return {candidate: each * len(posts) / len(some) / 60 for candidate, each in seconds.items()}
@@ -137,9 +140,7 @@ class Reader:
         job = f"Reading {counted(len(passages), 'text')}"
         if self._tree:
             some = passages[:: 1 + len(passages) // _TIMED]
-            tokens = (
-                self._tree.tokens(list(chain.from_iterable(some)), with_branches) * len(passages) / len(some)
-            )
+            tokens = self._tree.tokens(some, with_branches) * len(passages) / len(some)
             self._tree.backbone.expect(tokens)
             if is_heard():
                 announce(job, self._tree.backbone, tokens)
@@ -147,7 +148,9 @@ class Reader:
             requests = sum(len(each.asked) for each in chain.from_iterable(passages))
             LOG.info(f"{job} on the server: at most {counted(requests, 'request')}.")
 
-    def _embed(self, posts: Sequence[Post], use_cache: bool = True) -> Iterator[Reading]:
+    def _embed(
+        self, posts: Sequence[Post], progress: bool = False, use_cache: bool = True
+    ) -> Iterator[Reading]:
         if not self.encoder:
             for post in posts:
                 nothing = np.zeros((len(post.sentences), len(post.wording.branches)))
@@ -155,8 +158,8 @@ class Reader:
             return
         descriptions = sorted({text for post in posts for text in post.wording.descriptions})
         vector_of = dict(zip(descriptions, self.encoder.embed(descriptions), strict=True))
-        texts = [text for post in posts for text in (" ".join(post.sentences), *post.sentences)]
-        embedded = self.encoder.embed(texts, self._progress, use_cache)
+        texts = [text for post in posts for text in (post.text, *post.sentences)]
+        embedded = self.encoder.embed(texts, progress, use_cache)
         for post in posts:
             own = list(islice(embedded, 1 + len(post.sentences)))
             vectors = np.array([vector_of[text] for text in post.wording.descriptions], dtype=float)
@@ -164,12 +167,21 @@ class Reader:
             # A description that resembles the others would win too often, so that resemblance is taken away.
             yield Reading(post, own[0], cosines[0] - vectors @ vectors.mean(axis=0), cosines[1:])
 
-    def _passages(self, reading: Reading) -> list[Passage]:
-        wording, sentences = reading.post
-        ranked = np.argsort(-reading.likeness, kind="stable").tolist()
-        asked = tuple(sorted(ranked if self._multiple or not self.encoder else ranked[:SHORTLIST]))
-        limit = min(PASSAGE, self._tree.room(wording)) if self._tree else PASSAGE  # no token is under a byte
-        return [Passage(wording, group, asked) for group in in_passages(sentences, max(limit, _SENTENCE))]
+    def _passages(self, posts: Sequence[Post]) -> list[list[Passage]]:
+        """Each post's. The embeddings that make a shortlist are not kept: the cache gives them back."""
+        asked = [tuple(range(len(posts[0].wording.branches)))] * len(posts)
+        if self.shortlists(posts[0].wording):
+            ranks = (np.argsort(-each.likeness, kind="stable") for each in self._embed(posts, self._progress))
+            asked = [tuple(sorted(ranked[:SHORTLIST].tolist())) for ranked in ranks]
+        passages = []
+        for (wording, sentences), own in zip(posts, asked, strict=True):
+            limit = (
+                min(PASSAGE, self._tree.room(wording)) if self._tree else PASSAGE
+            )  # no token is under a byte
+            passages.append(
+                [Passage(wording, run, own) for run in in_passages(sentences, max(limit, _SENTENCE))]
+            )
+        return passages
 
     def _hear(self, passages: Sequence[Passage], with_branches: bool = True) -> Iterator[Heard]:
         if self._tree:
@@ -208,12 +220,13 @@ def in_passages(sentences: Sequence[str], limit: int) -> list[tuple[str, ...]]:
     return list(map(tuple, passages))
 
 
-def _with_states(reading: Reading, passages: list[Passage], heard: list[Heard]) -> Reading:
+def _joined(passages: list[Passage], heard: list[Heard], log_odds: Array) -> Heard:
+    """What was heard of a whole post."""
     if heard[0].states is None:
-        return reading
+        return Heard(log_odds, flag=max(each.flag for each in heard))
     sizes = [sum(map(len, passage.sentences)) for passage in passages]
     states = np.average(np.array([each.states for each in heard], np.float32), axis=0, weights=sizes)
-    return replace(reading, states=states, support=np.vstack([np.asarray(each.support) for each in heard]))
+    return Heard(log_odds, states, np.vstack([np.asarray(each.support) for each in heard]))
 
 
 def _fuse(passage: Passage, heard: list[Heard], nothing: Array | None) -> Array:

@@ -1,20 +1,23 @@
-"""The report on measured posts: what to do next, how far to trust the labels, their shares, and how to cite them."""
+"""What a job says of its result: on the terminal, on a page that begins with what to do next, and for a paper."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tefspan.errors import counted
+from tefspan.engine.backend import LOG, is_heard
+from tefspan.errors import counted, listed
+from tefspan.files.table import Table
 from tefspan.files.writing import write_page
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.table import ALL, Posts
-from tefspan.posts.validation import Validation
+from tefspan.posts.shares import share_table
+from tefspan.posts.table import ALL, Cuts
+from tefspan.posts.validation import Labelling, Validation
 from tefspan.statistics import FEWEST, ece, reliability
 
-Sentences = Callable[[Sequence[int] | None], pd.DataFrame]  # of the posts at these positions, or of all
+Info = Mapping[str, Any]
 
 # The most of each that a report shows.
 QUEUE = 50
@@ -23,44 +26,55 @@ SENTENCES = 60
 ENOUGH = 50  # labelled posts, for figures that are worth quoting
 
 
-def write_report(
-    path: Path,
-    info: Mapping[str, Any],
-    posts: Posts,
-    verdicts: pd.DataFrame,
-    validations: Mapping[str, Validation],
-    shares: pd.DataFrame,
-    sentences: Sentences,
-) -> None:
-    """`verdicts` is indexed by post, and has each one's dimension, verdict and gold label."""
-    by_dimension = dict(list(verdicts.groupby("dimension", sort=False)))
-    to_read = {name: _to_read(rows) for name, rows in by_dimension.items()}
-    shown = {post for lists in to_read.values() for rows in lists.values() for post in rows.index}
-    evidence = sentences(sorted(shown))
-    names = [key or f"row {row}" for row, key in posts.table.optional("id").items()]
+def say_findings(info: Info, labellings: Sequence[Labelling], cuts: Cuts) -> None:
+    if not is_heard():
+        return
+    if info["is_pilot"]:
+        table = pd.DataFrame(info["pilot"]).replace({"chosen": {True: "yes", False: ""}})
+        text = table.to_string(index=False, na_rep="", float_format="{:.2f}".format)
+        LOG.info(
+            f"The minutes are for the whole table. Ten labelled posts or more are cross-validated.\n{text}"
+        )
+        return
+    for each in labellings:
+        rows = share_table([each], cuts._replace(groups={}, periods={})).dropna(subset="corrected")
+        if len(rows) and (found := each.validation):
+            shares = [f"{r.label} {r.corrected:.1%} ({r.low:.1%} to {r.high:.1%})" for r in rows.itertuples()]
+            LOG.info(
+                f"On {each.task.name}, the model agrees with people on {found.accuracy.value:.1f}% of "
+                f"{found.posts:,} posts, and the commonest label on {found.commonest:.1f}%.\n"
+                f"Corrected shares: {listed(shares)}. {_narrowing(rows)}"
+            )
+
+
+def write_report(path: Path, info: Info, table: Table, labellings: Sequence[Labelling], cuts: Cuts) -> None:
+    names = [key or f"row {row}" for row, key in table.optional("id").items()]
     sections = []
-    for name, rows in by_dimension.items():
-        validation = validations.get(name)
-        own_evidence = evidence[evidence.dimension == name]
-        own_shares = shares[shares.dimension == name]
+    for each in labellings:
+        shares = share_table([each], cuts)
+        # Flagged posts come first, then the least certain.
+        doubtful = each.judged.assign(fine=each.judged.flag == "").sort_values(
+            ["fine", "confidence"], kind="stable"
+        )
         section = {
-            "name": name,
-            "multiple": posts.codebook[name].multiple,
-            "counts": _counts(rows, posts.codebook[name].multiple),
-            "checked": validation.posts if validation else 0,
-            "validation": validation,
-            "trust": _trust(validation, rows) if validation else {},
-            "shares": _shares(own_shares),
-            "narrowing": narrowing(own_shares.drop_duplicates("label")),  # the first rows are for all posts
-            "contest": _contest([row for row in info.get("pilot", []) if row["dimension"] == name]),
+            "name": each.task.name,
+            "multiple": each.task.dimension.multiple,
+            "counts": _counts(each.rows, each.task.dimension.multiple),
+            "checked": len(each.checked),
+            "is_useless": each.is_useless,
+            "validation": each.validation,
+            "trust": each.validation and _trust(each.validation, each.checked),
+            "shares": _shares(shares),
+            "narrowing": _narrowing(shares.drop_duplicates("label")),  # the first rows are for all posts
+            "contest": _contest(each.info.get("pilot", [])),
+            "queue": _shaded(doubtful.iloc[:QUEUE], each.sentences, names),
+            "surest": _shaded(doubtful.iloc[QUEUE:].nlargest(SUREST, "confidence"), each.sentences, names),
         }
-        for key, part in to_read[name].items():
-            section[key] = [_shaded(post, own_evidence, names[post.Index]) for post in part.itertuples()]
         sections.append(section)
-    title = f"Measurement of {Path(posts.table.name).name}"
+    title = f"Measurement of {Path(table.name).name}"
     limits = {"fewest": FEWEST, "enough": ENOUGH}
     write_page(
-        "posts", path, title=title, info=info, dimensions=sections, cluster=posts.cuts.cluster, **limits
+        "posts", path, title=title, info=info, dimensions=sections, cluster=listed(cuts.clusters), **limits
     )
 
 
@@ -74,39 +88,32 @@ def _counts(rows: pd.DataFrame, multiple: bool) -> str:
     return f"{counted(len(rows), 'post')}: {', '.join(parts)}."
 
 
-def _trust(validation: Validation, rows: pd.DataFrame) -> dict[str, Any]:
-    tables = validation.tables
-    agreement = tables["agreement"]
-    coders = agreement.label + ": " + agreement.coders if "label" in agreement else agreement.coders
-    sure = rows[(rows.gold != "") & rows.confidence.notna()]
+def _trust(validation: Validation, checked: pd.DataFrame) -> dict[str, Any]:
+    agreement = validation.agreement.rename(columns={"n": "posts"})
+    if "label" in agreement:
+        agreement["coders"] = agreement.pop("label") + ": " + agreement.coders
+    confusion = validation.confusion.set_index("people")
+    sure = checked.dropna(subset="confidence")
     right = sure.gold == sure.prediction
     bins = pd.DataFrame(
         reliability(sure.confidence, right), columns=["mean confidence", "share right", "posts"]
     )
-    confusion = (
-        tables["confusion"].set_index("people").rename(columns=lambda name: name.removeprefix("model_"))
-    )
     return {
-        "labels": tables["labels"].set_index("label").rename(columns={"f1": "F1", "n": "posts"}),
-        "confusion": confusion,
-        "agreement": agreement.set_index(coders.rename("coders"))
-        .select_dtypes("number")
-        .rename(columns={"n": "posts"}),
+        "labels": validation.labels.set_index("label").rename(columns={"f1": "F1", "n": "posts"}),
+        "confusion": confusion.set_axis(confusion.index, axis=1),
+        "agreement": agreement.set_index("coders"),
         "bins": bins.astype({"posts": int}).set_index("mean confidence").rename(index="{:.2f}".format),
         "calibration_error": ece(sure.confidence, right) if len(sure) else np.nan,
     }
 
 
 def _contest(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    names = {
-        "candidate": "reading",
-        "macro_f1": "macro-F1",
-        "minutes": "minutes for all posts",
-        "chosen": "chosen",
-    }
-    table = pd.DataFrame(rows, columns=list(names)).astype({"macro_f1": float})
+    table = pd.DataFrame(rows, columns=["candidate", "macro_f1", "minutes", "chosen"]).astype(
+        {"macro_f1": float}
+    )
     table = table.assign(macro_f1=table.macro_f1 / 100, chosen=np.where(table.chosen, "yes", ""))
-    return table.rename(columns=names).set_index("reading").dropna(axis=1, how="all")
+    table.columns = ["reading", "macro-F1", "minutes for all posts", "chosen"]
+    return table.set_index("reading").dropna(axis=1, how="all")
 
 
 def _shares(shares: pd.DataFrame) -> dict[str, dict[str, list[dict[str, Any]]]]:
@@ -121,7 +128,7 @@ def _shares(shares: pd.DataFrame) -> dict[str, dict[str, list[dict[str, Any]]]]:
     return tables
 
 
-def narrowing(overall: pd.DataFrame) -> str:
+def _narrowing(overall: pd.DataFrame) -> str:
     """What the model added to one dimension's corrected shares, or nothing if there are none."""
     gain = overall.narrowed.mean()
     if np.isnan(gain):
@@ -131,33 +138,31 @@ def narrowing(overall: pd.DataFrame) -> str:
     return f"The model made the intervals {gain:.0%} narrower than people's labels alone would give."
 
 
-def _to_read(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Flagged posts, then the least certain; and of the rest, the most certain."""
-    judged = rows[rows.prediction != ""]
-    doubtful = judged.assign(fine=judged.flag == "").sort_values(["fine", "confidence"], kind="stable")
-    return {"queue": doubtful.iloc[:QUEUE], "surest": doubtful.iloc[QUEUE:].nlargest(SUREST, "confidence")}
+def _shaded(posts: pd.DataFrame, sentences: pd.DataFrame, names: Sequence[str]) -> list[dict[str, Any]]:
+    """Each post's strongest sentences, with their evidence and the depth of their colour."""
+    shaded = []
+    for post in posts.itertuples():
+        own = sentences[sentences.post == post.Index]
+        shown = own.loc[own.evidence.abs().nlargest(SENTENCES).index].sort_index()
+        depths = (0.6 * np.tanh(shown.evidence.abs())).round(2)
+        confidence = "" if np.isnan(post.confidence) else f"confidence {post.confidence:.2f}"
+        verdict = [post.prediction, confidence, post.flag, post.gold and f"people said {post.gold}"]
+        shaded.append(
+            {
+                "name": names[post.Index],
+                "verdict": ", ".join(filter(None, verdict)),
+                "sentences": list(zip(shown.sentence, shown.evidence, depths, strict=True)),
+                "more": len(own) - len(shown),
+            }
+        )
+    return shaded
 
 
-def _shaded(post: Any, sentences: pd.DataFrame, name: str) -> dict[str, Any]:
-    sentences = sentences[sentences.post == post.Index].reset_index(drop=True)
-    amounts = sentences.evidence.astype(float).fillna(0)
-    shown = amounts.abs().nlargest(SENTENCES).index.sort_values()
-    confidence = "" if np.isnan(post.confidence) else f"confidence {post.confidence:.2f}"
-    person = post.gold and f"people said {post.gold}"
-    depths = (0.6 * np.tanh(amounts[shown].abs())).round(2)
-    return {
-        "name": name,
-        "verdict": ", ".join(filter(None, [post.prediction, confidence, post.flag, person])),
-        "sentences": list(zip(sentences.sentence[shown], amounts[shown], depths, strict=True)),
-        "more": len(sentences) - len(shown),
-    }
-
-
-def methods_paragraph(info: Mapping[str, Any], posts: Posts, validations: Mapping[str, Validation]) -> str:
+def methods_paragraph(info: Info, labellings: Sequence[Labelling], cuts: Cuts) -> str:
     """What was done and how well it worked, for a paper. Empty for a pilot, and where the labels should not be used."""
-    if info["is_pilot"] or any(each.is_useless for each in validations.values()):
+    if info["is_pilot"] or any(each.is_useless for each in labellings):
         return ""
-    readings = {made.get("reading") for made in info["dimensions"].values()}
+    readings = {each.info.get("reading") for each in labellings}
     model = f"{info['model']} (revision {info['revision'] or 'unknown'}, precision {info['precision']})"
     is_unused = readings == {"words"} or ("encoder" in info and readings <= {"words", "embeddings"})
     sentences = [
@@ -165,22 +170,23 @@ def methods_paragraph(info: Mapping[str, Any], posts: Posts, validations: Mappin
         f"{'tefspan' if is_unused else f'the model {model}'}, under our codebook (hash {info['codebook_hash']})."
     ]
     alike: dict[str, list[str]] = {}
-    for name, made in info["dimensions"].items():
-        steps = f"{made['method']} {_how_checked(validations.get(name), posts, name)}"
-        alike.setdefault(steps, []).append(name)
+    for each in labellings:
+        steps = f"{each.info['method']} {_how_checked(each, listed(cuts.clusters))}"
+        alike.setdefault(steps, []).append(each.task.name)
     for steps, names in alike.items():
         sentences.append(f"For {', '.join(names)}: {steps}" if len(alike) > 1 else steps)
     versions = ", ".join(f"{name} {version}" for name, version in info["versions"].items())
     return " ".join([*sentences, f"Software: {versions}."])
 
 
-def _how_checked(validation: Validation | None, posts: Posts, name: str) -> str:
+def _how_checked(labelling: Labelling, cluster: str) -> str:
+    task, validation = labelling.task, labelling.validation
     if not validation or validation.posts < FEWEST:
         return (
             "The labels were not validated against people's, and their shares are not corrected for errors."
         )
     accuracy = validation.accuracy
-    matched = "matched their whole set of labels" if posts.codebook[name].multiple else "agreed with them"
+    matched = "matched their whole set of labels" if task.dimension.multiple else "agreed with them"
     sentences = [
         f"People labelled {validation.posts:,} of the posts. "
         f"The model {matched} on {accuracy.value:.1f}% (95% interval {accuracy.low:.1f} to {accuracy.high:.1f}; "
@@ -188,14 +194,12 @@ def _how_checked(validation: Validation | None, posts: Posts, name: str) -> str:
         f"{validation.macro_f1:.2f} and a Krippendorff's alpha of {validation.with_people:.2f}."
     ]
     if not np.isnan(validation.among_people):
-        sentences.append(
-            f"Alpha among the coders was {validation.among_people:.2f}, and their majority counted."
-        )
-    withins = sorted({each.within for each in posts.coders[name].draws} - {""})
+        sentences.append(f"The coders' majority counted, and their alpha was {validation.among_people:.2f}.")
+    withins = sorted({each.within for each in task.coders.draws} - {""})
     weighted = f", each weighted by the inverse of its chance in a draw within {' and '.join(withins)}"
-    clustered = f", with 95% intervals clustered by {posts.cuts.cluster}"
+    clustered = f", with 95% intervals clustered by {cluster}"
     sentences.append(
         "Shares were corrected by prediction-powered inference (Angelopoulos et al., 2023), from the model's "
-        f"errors on the labelled posts{weighted if withins else ''}{clustered if posts.cuts.cluster else ''}."
+        f"errors on the labelled posts{weighted if withins else ''}{clustered if cluster else ''}."
     )
     return " ".join(sentences)

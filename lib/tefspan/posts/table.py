@@ -3,17 +3,17 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tefspan.errors import InputError, Mistakes, listed, unknown
 from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource, as_list, header_key, periods, plain_text
 from tefspan.posts.codebook import CodebookSource, read_codebook
-from tefspan.posts.coders import Coders, read_coders
-from tefspan.posts.shares import DRAWN_WITHIN, Draw, weigh
+from tefspan.posts.coders import Codebook, Coders, read_coders
+from tefspan.posts.sheets import DRAWN_WITHIN, weigh
 from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension, language_of
 from tefspan.tef.splitting import tidy
@@ -27,46 +27,42 @@ _NO_ANSWER = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
-    """A post's position, a dimension's name, that dimension as it is put for this post, and people's label."""
+@dataclass(frozen=True)
+class Task:
+    """One dimension, put to a table's posts.
 
-    post: int
+    `posts` has, by position, each one's `text` as a model reads it, the dimension as it is `asked` of that post, and
+    people's `gold` label. Where there is nothing to judge the text is empty, and `flag` says why.
+    """
+
     name: str
     dimension: Dimension
-    gold: str
+    posts: pd.DataFrame
+    coders: Coders
+    weights: pd.DataFrame  # of the readable posts, from `weigh`
+
+    @cached_property
+    def readable(self) -> pd.DataFrame:
+        return self.posts[self.posts.text != ""]
 
 
-@dataclass(frozen=True)
-class Cuts:
-    """How the shares are broken down: by a column's name, each post's group or period. And its cluster."""
+class Cuts(NamedTuple):
+    """How the shares are broken down. Each has the user's columns that were named for it, by the post's position."""
 
     groups: dict[str, pd.Series]
     periods: dict[str, pd.Series]
-    cluster: str = ""
-    clusters: NDArray[np.intp] | None = None
+    clusters: dict[str, pd.Series]
 
 
-@dataclass(frozen=True)
-class Posts:
-    """`texts` are what the model reads. Where there is nothing to judge a text is empty, and its flag says why.
-
-    `pairs` has every post on every dimension, in output order. `coders` and `weights` are by dimension, from `weigh`.
-    """
-
+class Posts(NamedTuple):
     table: Table
-    texts: list[str]
-    flags: list[str]
-    codebook: dict[str, Dimension]
-    coders: dict[str, Coders]
-    weights: dict[str, pd.DataFrame]
+    tasks: list[Task]
     cuts: Cuts
-    pairs: list[Pair]
 
     @property
     def codebook_hash(self) -> str:
         """Papers cite it, so `multiple` counts only where it is set."""
-        dimensions = {name: asdict(dimension) for name, dimension in self.codebook.items()}
+        dimensions = {task.name: asdict(task.dimension) for task in self.tasks}
         for fields in dimensions.values():
             if not fields["multiple"]:
                 del fields["multiple"]
@@ -81,51 +77,52 @@ def read_posts(
     group: str | Sequence[str] | None = None,
     time: str | None = None,
     cluster: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
     limit: int | None = None,
+    **reading: Any,
 ) -> Posts:
+    """`reading` goes to `read_table`."""
     mistakes = Mistakes()
     with mistakes.collect():
         dimensions = read_codebook(codebook)
     with mistakes.collect():
-        whole = read_table(source, ["text"], columns, encoding=encoding, sheet=sheet)
+        whole = read_table(source, ["text"], **reading)
     mistakes.check()
     table = whole.with_frame(whole.frame.iloc[:limit])
-    sheets = as_list(labels)
+    texts = read_texts(table)
     with mistakes.collect():
         table.refuse_repeats()
     with mistakes.collect():
         _check_names(
-            table, dimensions, str(codebook) if not isinstance(codebook, Mapping) else "the codebook"
+            table, texts, dimensions, "the codebook" if isinstance(codebook, Mapping) else str(codebook)
         )
     with mistakes.collect():
         cuts = read_cuts(table, group, time, cluster)
     with mistakes.collect():
-        coders = read_coders(
-            whole if sheets else table, dimensions, sheets
-        )  # a sheet may go beyond the limit
+        sheets = as_list(labels)  # which may go beyond the limit
+        coders = read_coders(whole if sheets else table, dimensions, sheets)
     mistakes.check()
 
-    texts, flags = read_texts(table)
-    readable = np.flatnonzero([text != "" for text in texts])
-    coders = {name: replace(each, draws=_among(each.draws, readable, cuts)) for name, each in coders.items()}
-    weights = {name: _weights(each.draws, table, readable) for name, each in coders.items()}
-    # The paper's codebook is the only one that comes in two languages.
-    chinese = read_codebook("mind", "zh") if isinstance(codebook, str) and codebook == "mind" else dimensions
-    pairs = _pairs(table, texts, {"en": dimensions, "zh": chinese}, coders)
-    return Posts(table, texts, flags, dimensions, coders, weights, cuts, pairs)
+    asked = {name: _filled(table, dimension) for name, dimension in dimensions.items()}
+    if isinstance(codebook, str) and codebook == "mind":  # the only one that comes in two languages
+        editions = {"en": dimensions, "zh": read_codebook("mind", "zh")}
+        languages = list(map(language_of, texts.text))
+        asked = {name: [editions[each][name] for each in languages] for name in dimensions}
+    tasks = [
+        _task(name, dimension, texts.assign(asked=asked[name]), coders[name], table, cuts)
+        for name, dimension in dimensions.items()
+    ]
+    return Posts(table, tasks, cuts)
 
 
-def read_texts(table: Table) -> tuple[list[str], list[str]]:
-    """Each post as plain text, and the flag of each that has nothing to judge. Its text is then empty."""
-    texts = [plain_text(cell) for cell in table.required("text")]
-    flags = [_flag(text.strip()) for text in texts]
-    return ["" if flag else text for text, flag in zip(texts, flags, strict=True)], flags
+def read_texts(table: Table) -> pd.DataFrame:
+    """By position: each post's plain `text`, or an empty one and a `flag` where there is nothing to judge."""
+    texts = map(plain_text, table.required("text"))
+    rows = [("", flag) if (flag := _flag(text)) else (text, "") for text in texts]
+    return pd.DataFrame(rows, columns=["text", "flag"], dtype=object)
 
 
 def _flag(text: str) -> str:
+    text = tidy(text)
     if _REMOVED.fullmatch(text):
         return "removed by the platform"
     if _NO_ANSWER.fullmatch(text):
@@ -137,17 +134,11 @@ def read_cuts(table: Table, group: str | Sequence[str] | None, time: str | None,
     if time in as_list(group):
         raise InputError(f"{time!r} is both a group and the time. Give it as one of them.")
     groups = {name: groups_of(table, name).replace(ALL, f"{ALL} (the group)") for name in as_list(group)}
-    cuts = Cuts(groups, {time: periods(table, time).reset_index(drop=True)} if time else {})
-    if not cluster:
-        return cuts
-    names = groups_of(table, cluster)
-    is_alone = np.array(
-        [bool(_flag(cell.strip())) and not cell[-1:].isdigit() for cell in table.required(cluster)]
+    return Cuts(
+        groups,
+        periods={time: periods(table, time).reset_index(drop=True)} if time else {},
+        clusters={cluster: _clusters(table, cluster)} if cluster else {},
     )
-    clusters = np.where(
-        is_alone, -1 - np.arange(len(table)), pd.factorize(names)[0]
-    )  # unknown authors differ
-    return replace(cuts, cluster=cluster, clusters=clusters)
 
 
 def groups_of(table: Table, name: str | None) -> pd.Series:
@@ -155,8 +146,15 @@ def groups_of(table: Table, name: str | None) -> pd.Series:
     return pd.Series(table.groups(name) if name else [""] * len(table), dtype=object)
 
 
-def _check_names(table: Table, codebook: Mapping[str, Dimension], codebook_name: str) -> None:
-    """Refuse each `{name}` that is no column of the posts, and each name after `--column` that means nothing."""
+def _clusters(table: Table, name: str) -> pd.Series:
+    """A number for each post. Unknown authors differ from each other, but -99 may be someone's id."""
+    numbers = pd.Series(pd.factorize(groups_of(table, name))[0])
+    is_unknown = [bool(_flag(cell)) and not cell[-1:].isdigit() for cell in table.required(name)]
+    return numbers.mask(is_unknown, -1 - numbers.index.to_series())
+
+
+def _check_names(table: Table, texts: pd.DataFrame, codebook: Codebook, codebook_name: str) -> None:
+    """Refuse each `{name}` that a post has no value for, and each name after `--column` that means nothing."""
     mistakes = Mistakes()
     known = ["text", "id", "label"]
     for key, dimension in codebook.items():
@@ -167,49 +165,40 @@ def _check_names(table: Table, codebook: Mapping[str, Dimension], codebook_name:
                     f"{codebook_name}, dimension {key!r}: {{{name}}} is no column of {table.name}, which has "
                     f"{listed(table.headers)}. For braces that are plain text, write {{{{{name}}}}}."
                 )
+                continue
+            for row, cell, text in zip(table.rows, table.required(name), texts.text, strict=True):
+                if text and not tidy(cell):
+                    mistakes.add(f"{table.where(row)}: the codebook needs {name!r}, which is empty.")
     for name in table.own_headers.keys() - set(map(header_key, known)):
         mistakes.add(unknown("name after --column", name, known))
     mistakes.check()
 
 
-def _among(draws: Sequence[Draw], readable: NDArray[np.intp], cuts: Cuts) -> list[Draw]:
-    """Without the posts that have nothing to judge, or lie beyond the limit."""
-    groups = {name: each[readable] for name, each in cuts.groups.items()}
-    kept = [replace(each, stands_for=each.stands_for[each.stands_for.index.isin(readable)]) for each in draws]
-    return [each.within_any_of(groups) for each in kept if len(each.stands_for)]
+def _filled(table: Table, dimension: Dimension) -> list[Dimension]:
+    """For each post, with its own values in the placeholders. Posts that are asked alike share one."""
+    names = dimension.placeholders
+    if not names:
+        return [dimension] * len(table)
+    fill = cache(lambda *cells: dimension.filled(dict(zip(names, map(tidy, cells), strict=True))))
+    return list(map(fill, *map(table.required, names)))
 
 
-def _weights(draws: Sequence[Draw], table: Table, readable: NDArray[np.intp]) -> pd.DataFrame:
-    for each in draws:
-        if each.within and table.position(each.within) is None:
+def _task(
+    name: str, dimension: Dimension, posts: pd.DataFrame, coders: Coders, table: Table, cuts: Cuts
+) -> Task:
+    """The draws lose their posts that have nothing to judge, or lie beyond the limit."""
+    readable = posts.index[posts.text != ""]
+    shown = {column: groups[readable] for column, groups in cuts.groups.items()}
+    draws = []
+    for draw in coders.draws:
+        if draw.within and table.position(draw.within) is None:
             raise InputError(
-                f"{each.name}: it was {DRAWN_WITHIN} {each.within!r}, no column of {table.name}."
+                f"{draw.name}: it was {DRAWN_WITHIN} {draw.within!r}, no column of {table.name}."
             )
-    withins = {"", *(each.within for each in draws)}
-    return weigh(draws, {name: groups_of(table, name)[readable] for name in withins})
-
-
-def _pairs(
-    table: Table,
-    texts: list[str],
-    codebooks: Mapping[str, dict[str, Dimension]],
-    coders: Mapping[str, Coders],
-) -> list[Pair]:
-    names = {name for dimension in codebooks["en"].values() for name in dimension.placeholders}
-    cells = {name: list(map(tidy, table.required(name))) for name in names}
-    mistakes = Mistakes()
-    filled: dict[tuple[str, ...], Dimension] = {}  # so that posts which are asked alike share one
-    pairs = []
-    for post, text in enumerate(texts):
-        values = {name: cells[name][post] for name in names}
-        for name in names:
-            if text and not values[name]:
-                mistakes.add(f"{table.where(table.rows[post])}: the codebook needs {name!r}, which is empty.")
-        language = "en" if codebooks["zh"] is codebooks["en"] else language_of(text)
-        for name, dimension in codebooks[language].items():
-            key = (language, name, *values.values())
-            if key not in filled:
-                filled[key] = dimension.filled(values)
-            pairs.append(Pair(post, name, filled[key], coders[name].majority(post, dimension)))
-    mistakes.check()
-    return pairs
+        kept = draw.stands_for[draw.stands_for.index.isin(readable)]
+        if len(kept):
+            draws.append(replace(draw, stands_for=kept).within_any_of(shown))
+    groups = pd.DataFrame({each.within: groups_of(table, each.within) for each in draws}, readable)
+    majority = coders.majority(dimension)
+    posts = posts.assign(gold=[majority.get(post, "") for post in posts.index])
+    return Task(name, dimension, posts, coders._replace(draws=draws), weigh(draws, groups))

@@ -1,0 +1,262 @@
+"""Which posts a coder's sheet is about: their random draw, finding them again, and how many each stands for."""
+
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+import scipy  # which loads its parts when they are first used, and a draw uses none
+
+from tefspan.errors import InputError, listed
+from tefspan.files.table import Table, means_nothing, plain_text, unguarded
+
+# The columns in which a sheet says how it was drawn.
+DRAWN_WITHIN = "drawn_within"  # the column whose groups each gave their part
+DRAWN_CHANCE = "drawn_chance"  # the row's chance of being drawn
+DRAWN_FROM = "drawn_from"  # how many posts there were to draw from
+DRAWN_PLACE = "drawn_place"  # the post's place in its table, which tells it from its twins
+
+WHO = ("annotator", "annotator_id", "coder", "coder_id", "rater", "rater_id", "worker_id")
+_SPOILT = re.compile(r"[^!->@-~]")  # what is not ASCII, the ? that replaces it, and spaces
+_NEARLY_ALL = 0.95  # of a table's posts: a draw from so many stands for the table
+
+
+# Drawing
+
+
+def draw(groups: pd.Series, n: int, seed: int) -> pd.Series:
+    """`n` of the rows, in random order, each with its chance. With the same seed, a larger draw holds a smaller one.
+
+    A group gives in proportion to its size, and a small one as if it had half the average size.
+    """
+    rng = np.random.default_rng(seed)
+    shuffled = groups.iloc[rng.permutation(len(groups))]
+    group = pd.factorize(shuffled, sort=True)[0]
+    sizes = np.bincount(group)
+    paces = np.maximum(sizes, sizes.mean() / 2)
+    # Each group hands in its rows at its own steady pace, from a random start. The first n are taken.
+    turns = shuffled.groupby(group).cumcount().to_numpy()
+    times = (turns + rng.random(len(sizes))[group]) / paces[group]
+    taken = np.argsort(times)[:n]
+    if len(sizes) > 1:
+        taken = rng.permutation(taken)  # so that a coder who stops early has a random part of the draw
+    # A group's chance is the part that it has handed in by the time that all have handed in n. It may run out.
+    ends = np.append(0, np.unique(sizes / paces))
+    totals = [np.minimum(sizes, end * paces).sum() for end in ends]
+    chances = np.minimum(sizes, np.interp(len(taken), totals, ends) * paces) / sizes
+    return pd.Series(chances[group[taken]], shuffled.index[taken])
+
+
+# Finding
+
+Key = tuple[str, ...]
+Matches = list[tuple[str, dict[int, int]]]  # for each coder: her name if it is given, and each row's post
+
+
+def match_rows(sheet: Table, posts: Table, placeholders: Sequence[str]) -> Matches:
+    """A sheet may have a row for each coder. Where it does not say whose, a post's second row is a second coder's."""
+    found, posts_of = _look_up(sheet, posts, placeholders)
+    who = next(
+        (name for name in WHO if sheet.position(name) is not None and posts.position(name) is None), ""
+    )
+    coders = [f"{who} {name}" for name in sheet.groups(who)] if who else [""] * len(sheet)
+    matches: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
+    seen: Counter[tuple[str, int]] = Counter()
+    twins: dict[tuple[str, Key], Iterator[int]] = {}
+    # Equal posts are handed out in turn, after the rows that name one of them by its id have had theirs.
+    for row in sorted(found, key=lambda row: found[row][0] != "id and text"):
+        coder, key = coders[row], found[row]
+        if (coder, key) not in twins:
+            twins[coder, key] = cycle(sorted(posts_of[key], key=lambda post: seen[coder, post]))
+        post = next(twins[coder, key])
+        matches[coder, seen[coder, post]][row] = post
+        seen[coder, post] += 1
+    return [(coder, rows) for (coder, _), rows in sorted(matches.items(), key=lambda each: min(each[1]))]
+
+
+def _look_up(
+    sheet: Table, posts: Table, placeholders: Sequence[str]
+) -> tuple[dict[int, Key], dict[Key, list[int]]]:
+    """Each row's strictest key that some post has, and the posts that have each key."""
+    shown = [name for name in placeholders if sheet.position(name) is not None]
+    by_place = sheet.position(DRAWN_PLACE) is not None
+    sheet_ids = sheet.optional(DRAWN_PLACE if by_place else "id")
+    post_ids = map(str, range(1, len(posts) + 1)) if by_place else posts.optional("id")
+    rows = list(map(_keys, sheet_ids, *map(sheet.required, ["text", *shown])))
+    wanted = set().union(*rows)
+    posts_of = defaultdict(list)
+    for post, (name, text, *values) in enumerate(
+        zip(post_ids, *map(posts.required, ["text", *shown]), strict=True)
+    ):
+        for each in {text, plain_text(text)}:  # as a copy of the table has it, and as a drawn sheet does
+            for key in wanted.intersection(_keys(name, each, *values)):
+                posts_of[key].append(post)
+    known = {row: [key for key in keys if key in posts_of] for row, keys in enumerate(rows)}
+    return {row: keys[0] for row, keys in known.items() if keys}, posts_of
+
+
+def _keys(*cells: str) -> list[Key]:
+    """From an id, a text and its placeholders. An id never counts alone: a tool can spoil it, or give its own."""
+    name, text, *values = (" ".join(unguarded(cell).split()) for cell in cells)
+    if not name:
+        return [("text", text, *values)]
+    keys = [("id and text", name, text, *values), ("text", text, *values)]
+    kept = _SPOILT.sub("", text)  # a sheet that was saved in a narrow encoding has lost its emoji
+    if 2 * len(kept) > len(text):
+        keys.append(("id and most of the text", name, kept, *values))
+    return keys
+
+
+# Weighing
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The posts that one sheet labels. Each stands for so many posts, which is NaN where the sheet does not say."""
+
+    name: str
+    stands_for: pd.Series  # by the post's position
+    within: str = ""
+    drawn_from: float = np.nan
+
+    @property
+    def is_stated(self) -> bool:
+        return bool(self.within or self.stands_for.notna().any())
+
+    def within_any_of(self, groups: Mapping[str, pd.Series]) -> "Draw":
+        """A sheet that does not say how it was drawn is a plain draw, unless its groups rule that out."""
+        if self.is_stated:
+            return self
+        for name, each in groups.items():
+            if is_lopsided(each, self.stands_for.index):
+                warnings.warn(
+                    f"{self.name}: the labelled posts are spread over {name!r} as no plain random draw would be. "
+                    "The shares take them as drawn at random within its groups.",
+                    stacklevel=2,
+                )
+                return replace(self, within=name)
+        return self
+
+
+def read_draw(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> Draw:
+    """From each row's post, and the posts that were labelled. Those also stand for the rows left empty."""
+    chances = _numbers(sheet, DRAWN_CHANCE, most=1).iloc[list(post_of)]
+    chances = chances.groupby(list(post_of.values())).first()
+    own = chances[sorted(labelled)]
+    if own.isna().any() and own.notna().any():
+        raise InputError(
+            f"{sheet.name}: some labelled rows lack their {DRAWN_CHANCE}. Put those on another sheet."
+        )
+    withins = sorted(set(sheet.optional(DRAWN_WITHIN).str.strip()) - {""})
+    if len(withins) > 1:
+        raise InputError(f"{sheet.name}: its rows were drawn within {listed(withins)}. Give each a sheet.")
+    stands_for = chances.count() / len(own) / own
+    return Draw(sheet.name, stands_for, min(withins, default=""), _numbers(sheet, DRAWN_FROM, np.inf).max())
+
+
+def _numbers(sheet: Table, name: str, most: float) -> pd.Series:
+    """A column of positive numbers, with NaN for none. A spreadsheet may have written a decimal comma."""
+    cells = sheet.optional(name)
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
+    for row, cell in cells[~numbers.between(0, most, inclusive="right")].items():
+        if not means_nothing(cell):
+            raise InputError(
+                f"{sheet.where(row)}: {cell!r} cannot be a {name}. Restore it from the drawn sheet."
+            )
+    return numbers
+
+
+def is_lopsided(kinds: pd.Series, drawn: pd.Index) -> bool:
+    """Whether some kind has more or fewer of the drawn posts than chance gives it once in a thousand draws."""
+    parts = kinds.value_counts(normalize=True)
+    counts = kinds[drawn].value_counts().reindex(parts.index, fill_value=0)
+    as_few = scipy.special.bdtr(counts, len(drawn), parts)
+    as_many = scipy.special.bdtr(len(drawn) - counts, len(drawn), 1 - parts)
+    return bool(2 * len(parts) * np.minimum(as_few, as_many).min() < 0.001)
+
+
+def weigh(draws: Sequence[Draw], groups: pd.DataFrame) -> pd.DataFrame:
+    """`groups` has a row for each post, and a column for each `within`.
+
+    For each post: its `weight`, which is how many posts it stands for, or 0 without a label; the number of its
+    `stratum`; and the labelled posts of that stratum, its `peers`.
+    """
+    designs = _designs(draws, groups)
+    if not designs:
+        return pd.DataFrame({"weight": 0.0, "stratum": 0, "peers": 0}, groups.index)
+    # Each design stands for the whole table. They share a post by how densely each draws from its kind.
+    all_rates = sum(rates for _, rates in designs)
+    shared = [
+        found.assign(weight=found.weight * rates / all_rates, stratum=f"{number} " + found.stratum)
+        for number, (found, rates) in enumerate(designs)
+    ]
+    weighed = pd.concat(shared).groupby(level=0).agg({"weight": "sum", "stratum": "first"})
+    worth = weighed.weight.sum() ** 2 / (weighed.weight**2).sum()
+    if worth < len(weighed) / 4:
+        warnings.warn(
+            f"{listed(each.name for each in draws)}: a few of the labelled posts stand for most of the table, so "
+            f"for the overall shares all {len(weighed):,} are worth only {worth:.0f}. "
+            "Label a plain draw as well, from `tefspan sample` without --group.",
+            stacklevel=2,
+        )
+    strata = pd.factorize(weighed.stratum)[0]
+    weighed = weighed.assign(stratum=strata, peers=np.bincount(strata)[strata])
+    return weighed.reindex(groups.index, fill_value=0)
+
+
+def _designs(draws: Sequence[Draw], groups: pd.DataFrame) -> list[tuple[pd.DataFrame, pd.Series]]:
+    """Each way in which the whole table was drawn from: weights and strata, and how densely it draws at each post."""
+    size = len(groups)
+    parts = [each for each in draws if each.drawn_from < _NEARLY_ALL * size]
+    whole = [each for each in draws if not each.drawn_from < _NEARLY_ALL * size]
+    designs = []
+    if parts and _NEARLY_ALL < (joined := _joined(parts)).weight.sum() / size < 1 / _NEARLY_ALL:
+        designs.append((joined, pd.Series(len(joined) / size, groups.index)))
+    elif parts:
+        sources = listed(f"{part.name} was drawn from {part.drawn_from:,.0f} posts" for part in parts)
+        result = "The corrected shares hold only if the model errs on the other posts as it does on those."
+        if whole:
+            result = "Those labels teach and check the model, but do not correct the shares."
+        warnings.warn(f"{sources}, and the table has {size:,}. {result}", stacklevel=2)
+        whole = whole or parts
+    for within in dict.fromkeys(each.within for each in whole):
+        alike = [each for each in whole if each.within == within]
+        designs.append(_stratified(alike, groups[within] if within else pd.Series("", groups.index)))
+    return designs
+
+
+def _joined(parts: Sequence[Draw]) -> pd.DataFrame:
+    """Draws from different parts of a table, as one draw."""
+    largest_first = sorted(parts, key=lambda part: -len(part.stands_for))
+    found = pd.concat(
+        pd.DataFrame({"weight": part.stands_for, "stratum": str(number)})
+        for number, part in enumerate(largest_first)
+    )
+    return found[~found.index.duplicated()]
+
+
+def _stratified(draws: Sequence[Draw], groups: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """Draws that were made alike, as one. A group with two labels is a stratum, and the others together are one."""
+    sizes = groups.map(groups.value_counts())
+    relative = []
+    for each in draws:
+        own = groups[each.stands_for.index]
+        weights = each.stands_for.fillna(sizes / own.map(own.value_counts()))
+        relative.append(weights / weights.mean())
+    weights = pd.concat(relative).groupby(level=0).mean()
+    if draws[0].within:
+        weights = weights.groupby(groups).transform("mean")
+    counts = groups.map(groups[weights.index].value_counts()).fillna(0)
+    is_thin = counts < 2
+    if is_thin.any() and not is_thin[weights.index].any():
+        is_thin |= sizes == sizes[~is_thin].min()  # someone has to stand for the groups with no label
+    strata = ("group " + groups).mask(is_thin, "thin")
+    drawn = strata[weights.index]
+    in_stratum = strata.map(strata.value_counts())
+    weights = weights / weights.groupby(drawn).transform("sum") * in_stratum[weights.index]
+    rates = strata.map(drawn.value_counts()) / in_stratum
+    return pd.DataFrame({"weight": weights, "stratum": drawn}), rates
