@@ -1,12 +1,12 @@
-"""The `tefspan` command: argument parsing only."""
+"""The `tefspan` command: flags, and one call for each command."""
 
 import argparse
 import logging
-import re
 import shlex
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,20 +14,22 @@ from typing import Any
 import tefspan
 from tefspan.errors import InputError
 
+_COMMANDS = {
+    "book": "Execute the notebooks and build the site.",
+    "example": "Write example files for both jobs, and print the commands to run on them.",
+    "sample": "Draw posts or answers at random, for a person to label or mark.",
+    "measure": "Label each post on each dimension of a codebook.",
+    "train": "Train a scorer on scored answers.",
+    "score": "Score answers with a trained scorer, or from the rubric alone.",
+}
 _HARDWARE = ("device", "precision", "load_in_4bit")
 _READING = ("file", "rubrics", "marks", "column", "encoding", "sheet")
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number, 1 or more, not {text!r}")
+def _whole_number(text: str, least: int = 1) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"expected a whole number, {least} or more, not {text!r}")
     return int(text)
-
-
-def _rate(text: str) -> float:
-    if not re.fullmatch(r"0?\.\d+", text) or not float(text):
-        raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.1, not {text!r}")
-    return float(text)
 
 
 def _column(text: str) -> tuple[str, str]:
@@ -37,157 +39,102 @@ def _column(text: str) -> tuple[str, str]:
     return name, header
 
 
-def _seed(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
-    return int(text)
+_TYPES = {"N": _whole_number, "RATE": float, "FILE": Path, "DIR": Path, "NAME=HEADER": _column}
 
 
-def _add_measure_flags(measure: argparse.ArgumentParser) -> None:
-    add = measure.add_argument
-    add("--codebook", required=True, help="a YAML file, a table with a row per label, or `mind`")
-    add(
-        "--rule",
-        help="auto (default), branches, combined, tef, direct, soft_vote, majority_vote, or an ablation",
-    )
-    add(
-        "--correction",
-        help="for the model's lean: auto (default), none, descriptions, orders, threshold or labels",
-    )
-    add("--labels", action="append", type=Path, metavar="FILE", help="a sheet that people have labelled")
-    add("--shares", type=Path, metavar="FILE", help="also write each label's share, with its correction")
-    add(
-        "--validation",
-        type=Path,
-        metavar="FILE",
-        help="also write FILE_labels, FILE_confusion and FILE_agreement",
-    )
-    add("--time", metavar="COL", help="a column of dates, for shares over time")
-    add("--cluster", metavar="COL", help="a column, such as the author, whose posts are not independent")
-    add(
-        "--pilot",
-        action="store_true",
-        default=None,
-        help="judge only the labelled posts, and print each candidate's score and time",
-    )
-    add("--language", metavar="CODE", help="the posts' language, for cutting sentences; default: en")
-    add("--base-url", metavar="URL", help="an OpenAI-compatible server; key in TEFSPAN_API_KEY")
-
-
-def _add_train_flags(train: argparse.ArgumentParser) -> None:
-    add = train.add_argument
-    add("--method", help="auto (default), words, frozen, or one of the book's, such as rim_reindexed")
-    add("--folds", type=_count, metavar="N", help="of the cross-validation; default: 5")
-    add("--hold-out", choices=["answers", "questions"], help="what is held out to validate the scorer")
-    add("--epochs", type=_count, help="passes over the answers, for a method that trains adapters")
-    add("--gradient-checkpointing", action="store_true", help="use less memory, and more time")
-
-
-def _add_score_flags(score: argparse.ArgumentParser) -> None:
-    add = score.add_argument
-    add(
-        "--model",
-        required=True,
-        metavar="DIR|NAME",
-        help="what `tefspan train` wrote, or an instruction model",
-    )
-    add(
-        "--target-error",
-        type=_rate,
-        metavar="RATE",
-        help="promise that at most this share of the unflagged scores is wrong",
-    )
-    add(
-        "--review",
-        type=Path,
-        metavar="FILE",
-        help="a sheet of the flagged answers, to mark; the marks already in it are read",
-    )
-    add("--gradebook", type=Path, metavar="FILE", help="also write a row for each student, with a total")
-    add("--upload", type=Path, metavar="FILE", help="also write the totals for Canvas or Moodle to import")
-    add("--feedback", type=Path, metavar="FILE", help="also write what earned each student each mark")
-    add(
-        "--attempt",
-        choices=["last", "first", "best"],
-        help="the one that counts, of a student's several; default: a line for each",
-    )
-    add("--second-score", metavar="COL", help="a second rater's column, for the report")
+def _add(parser: argparse.ArgumentParser, usage: str, purpose: str, **settings: Any) -> None:
+    """A flag as its usage shows it: `--pilot`, `--limit N`, `--device cpu|cuda`, or `--group COL ...` to repeat."""
+    flag, *values = usage.split()
+    if not values:
+        settings["action"] = "store_true"
+    elif "|" in values[0]:
+        settings["choices"] = values[0].split("|")
+    else:
+        settings = {"metavar": values[0], "type": _TYPES.get(values[0], str)} | settings
+    if "..." in values:
+        settings["action"] = "append"
+    parser.add_argument(flag, help=purpose, **settings)
 
 
 def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """The whole parser, and each command's."""
     parser = argparse.ArgumentParser(prog="tefspan", description="Measure text with a language model.")
     parsers = parser.add_subparsers(dest="command", required=True)
-
-    def command(name: str, purpose: str) -> argparse.ArgumentParser:
-        # An abbreviation that works today would break when a later flag made it ambiguous.
-        return parsers.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-
-    book = command("book", "Execute the notebooks and build the site.")
-    book.add_argument(
-        "--profile", choices=["quick", "cpu", "gpu"], default="quick", help="the size of the runs"
+    # An abbreviation that works today would break when a later flag made it ambiguous.
+    book, example, sample, measure, train, score = (
+        parsers.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        for name, purpose in _COMMANDS.items()
     )
-    book.add_argument("--only", metavar="CHAPTER", help="execute one chapter, such as tef/fusion")
-    book.add_argument("--plan", action="store_true", help="show the runs by claim, with their cost, and stop")
-    book.add_argument("--dir", type=Path, help="the book's folder: copied if new, brought up to date if old")
-    book.add_argument("--claim", help="only the runs that one claim needs, such as T1")
-    book.add_argument("--model", help="only the runs of one model, such as Qwen2.5-7B-Instruct")
-    book.add_argument("--dataset", help="only the runs on one data set, such as beetle")
-    book.add_argument("--card", help="the card that the plan is for, such as T4 (default), L4 or A100")
-    book.add_argument("--load-in-4bit", action="store_true", help="quantise the model, where a chapter can")
-    book.add_argument("--again", action="store_true", help="repeat the runs that have their records")
 
-    example = command("example", "Write example files for both jobs, and print the commands to run on them.")
+    _add(book, "--profile quick|cpu|gpu", "the size of the runs", default="quick")
+    _add(book, "--only CHAPTER", "execute one chapter, such as tef/fusion")
+    _add(book, "--plan", "show the runs by claim, with their cost, and stop")
+    _add(book, "--dir DIR", "the book's folder: copied if new, brought up to date if old")
+    _add(book, "--claim NAME", "only the runs that one claim needs, such as T1")
+    _add(book, "--model NAME", "only the runs of one model, such as Qwen2.5-7B-Instruct")
+    _add(book, "--dataset NAME", "only the runs on one data set, such as beetle")
+    _add(book, "--card NAME", "the card that the plan is for, such as T4 (default), L4 or A100")
+    _add(book, "--load-in-4bit", "quantise the model, where a chapter can")
+    _add(book, "--again", "repeat the runs that have their records")
+
     example.add_argument("dir", type=Path, help="the folder to write them in")
 
-    sample = command("sample", "Draw posts or answers at random, for a person to label or mark.")
-    sample.add_argument("--n", required=True, type=_count, help="how many to draw")
-    sample.add_argument("--codebook", help="for posts: puts a drop-down of the labels in an xlsx sheet")
-    sample.add_argument("--rubrics", help="for answers: the same, and needed for a quiz tool's export")
-    sample.add_argument(
-        "--group", metavar="COL", help="draw from each group of this column, and more from small ones"
-    )
-    sample.add_argument("--seed", type=_seed, metavar="N", help="for the draw; default: 0")
+    _add(sample, "--n N", "how many to draw", required=True)
+    _add(sample, "--codebook BOOK", "for posts: puts a drop-down of the labels in an xlsx sheet")
+    _add(sample, "--rubrics FILE", "for answers: the same, and needed for a quiz tool's export")
+    _add(sample, "--group COL", "draw from each group of this column, and more from small ones")
+    _add(sample, "--seed N", "for the draw; default: 0", type=partial(_whole_number, least=0))
 
-    measure = command("measure", "Label each post on each dimension of a codebook.")
-    _add_measure_flags(measure)
-    train = command("train", "Train a scorer on scored answers.")
-    _add_train_flags(train)
-    score = command("score", "Score answers with a trained scorer, or from the rubric alone.")
-    _add_score_flags(score)
+    _add(measure, "--codebook BOOK", "a YAML file, a table with a row per label, or `mind`", required=True)
+    rules = "auto (default), branches, combined, tef, direct, soft_vote, majority_vote, or an ablation"
+    _add(measure, "--rule NAME", rules)
+    corrections = "auto (default), none, descriptions, orders, threshold or labels"
+    _add(measure, "--correction NAME", f"for the model's lean: {corrections}")
+    _add(measure, "--labels FILE ...", "a sheet that people have labelled")
+    _add(measure, "--shares FILE", "also write each label's share, with its correction")
+    _add(measure, "--validation FILE", "also write FILE_labels, FILE_confusion and FILE_agreement")
+    _add(measure, "--time COL", "a column of dates, for shares over time")
+    _add(measure, "--cluster COL", "a column, such as the author, whose posts are not independent")
+    _add(measure, "--pilot", "judge only the labelled posts, and print each candidate's score and time")
+    _add(measure, "--language CODE", "the posts' language, for the prompt and the sentences; default: en")
+    _add(measure, "--base-url URL", "an OpenAI-compatible server; key in TEFSPAN_API_KEY")
+
+    _add(train, "--method NAME", "auto (default), words, frozen, or one of the book's, such as rim_reindexed")
+    _add(train, "--folds N", "of the cross-validation; default: 5")
+    _add(train, "--hold-out answers|questions", "what is held out to validate the scorer")
+    _add(train, "--epochs N", "passes over the answers, for a method that trains adapters")
+    _add(train, "--gradient-checkpointing", "use less memory, and more time")
+
+    _add(score, "--model NAME", "the folder that `train` wrote, or an instruction model", required=True)
+    _add(score, "--target-error RATE", "promise that at most this share of the unflagged scores is wrong")
+    _add(score, "--review FILE", "a sheet of the flagged answers, to mark; the marks already in it are read")
+    _add(score, "--gradebook FILE", "also write a row for each student, with a total")
+    _add(score, "--upload FILE", "also write the totals for Canvas or Moodle to import")
+    _add(score, "--feedback FILE", "also write what earned each student each mark")
+    _add(score, "--attempt last|first|best", "which of a student's attempts counts; default: a line for each")
+    _add(score, "--second-score COL", "a second rater's column, for the report")
 
     for job in (measure, score):
-        job.add_argument(
-            "--group", action="append", metavar="COL", help="a column to break the report down by"
-        )
+        _add(job, "--group COL ...", "a column to break the report down by")
     for job in (measure, train):
-        job.add_argument("--model", help="a Hugging Face name or a folder")
+        _add(job, "--model NAME", "a Hugging Face name or a folder")
     for job in (train, score):
-        job.add_argument("--rubrics", required=True, help="a YAML file, or a table with a row per level")
-        job.add_argument(
-            "--marks", action="append", type=Path, metavar="FILE", help="a sheet that a person has marked"
-        )
+        _add(job, "--rubrics FILE", "a YAML file, or a table with a row per level", required=True)
+        _add(job, "--marks FILE ...", "a sheet that a person has marked")
+    _add(train, "--out DIR", "the folder to save the scorer in", required=True)
+    for job in (sample, measure, score):
+        _add(job, "--out FILE", "the table to write", required=job is not measure)
     for job in (sample, measure, train, score):
-        written = "the folder to save the scorer in" if job is train else "the table to write"
         job.add_argument("file", type=Path, help="a CSV, TSV, xlsx, JSON, JSONL or Parquet table")
-        job.add_argument("--out", required=job is not measure, type=Path, help=written)
-        job.add_argument(
-            "--column",
-            action="append",
-            type=_column,
-            metavar="NAME=HEADER",
-            help="your header for a column, such as text=Body",
-        )
-        job.add_argument("--encoding", metavar="NAME", help="the table's, such as cp1252; default: detected")
-        job.add_argument("--sheet", metavar="NAME", help="the workbook's sheet, where several hold a table")
+        _add(job, "--column NAME=HEADER ...", "your header for a column, such as text=Body")
+        _add(job, "--encoding NAME", "the table's, such as cp1252; default: detected")
+        _add(job, "--sheet NAME", "the workbook's sheet, where several hold a table")
     for job in (measure, train, score):
-        job.add_argument("--report", type=Path, metavar="FILE.html", help="also write a report")
-        job.add_argument("--device", choices=["cpu", "cuda", "mps"], help="default: the fastest present")
-        job.add_argument(
-            "--precision", choices=["float32", "bfloat16", "float16", "int8"], help="default: by hardware"
-        )
-        job.add_argument("--load-in-4bit", action="store_true", help="quantise the model to save memory")
-        job.add_argument("--limit", type=_count, metavar="N", help="use the first N rows only")
+        _add(job, "--report FILE", "also write a report, as .html")
+        _add(job, "--device cpu|cuda|mps", "default: the fastest present")
+        _add(job, "--precision float32|bfloat16|float16|int8", "default: by hardware")
+        _add(job, "--load-in-4bit", "quantise the model to save memory")
+        _add(job, "--limit N", "use the first N rows only")
     return parser, parsers.choices
 
 

@@ -11,21 +11,25 @@ _MOST_MISTAKES = 20  # in one error
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, the row and the cause, where there are such."""
+    """Bad input. The message names the file, the row and the cause, where there are such, for each mistake."""
+
+    def __str__(self) -> str:
+        if len(self.args) < 2:
+            return super().__str__()
+        lines = [f"{len(self.args):,} mistakes:", *self.args[:_MOST_MISTAKES]]
+        if len(self.args) > _MOST_MISTAKES:
+            lines.append(f"... and {len(self.args) - _MOST_MISTAKES:,} more.")
+        return "\n  ".join(lines)
 
 
 class Mistakes:
     """Gathers a file's mistakes, so that one run reports them all."""
 
     def __init__(self) -> None:
-        self._messages: dict[str, None] = {}  # a set that keeps its order
-
-    def __len__(self) -> int:
-        return len(self._messages)
+        self._messages: list[str] = []
 
     def add(self, mistake: str | InputError) -> None:
-        gathered = mistake.messages if isinstance(mistake, _ManyMistakes) else [str(mistake)]
-        self._messages.update(dict.fromkeys(gathered))
+        self._messages.extend([mistake] if isinstance(mistake, str) else mistake.args)
 
     @contextmanager
     def collect(self) -> Iterator[None]:
@@ -37,23 +41,8 @@ class Mistakes:
 
     def check(self) -> None:
         """Raise one InputError with a line for each mistake, if there is any."""
-        messages = list(self._messages)
-        if len(messages) == 1:
-            raise InputError(messages[0])
-        if messages:
-            raise _ManyMistakes(messages)
-
-
-class _ManyMistakes(InputError):
-    def __init__(self, messages: list[str]) -> None:
-        super().__init__(messages)
-        self.messages = messages
-
-    def __str__(self) -> str:
-        lines = [f"{len(self.messages):,} mistakes:", *self.messages[:_MOST_MISTAKES]]
-        if len(self.messages) > _MOST_MISTAKES:
-            lines.append(f"... and {len(self.messages) - _MOST_MISTAKES:,} more.")
-        return "\n  ".join(lines)
+        if self._messages:
+            raise InputError(*dict.fromkeys(self._messages))
 
 
 def counted(count: int, noun: str) -> str:

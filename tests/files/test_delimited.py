@@ -46,9 +46,9 @@ def test_a_file_that_leaves_quotes_bare_keeps_them(saved, content):
 
 
 def test_a_ragged_row_is_named(inputs):
-    with pytest.warns(UserWarning, match="extra_comma.csv, row 3: more cells than headers"):
+    with pytest.warns(UserWarning, match="extra_comma.csv, row 3: not as many cells as headers"):
         assert texts(inputs / "extra_comma.csv") == ["Good", "Nice"]
-    with pytest.warns(UserWarning, match="short_row.csv, rows 3, 4: fewer cells than headers"):
+    with pytest.warns(UserWarning, match="short_row.csv, rows 3, 4: not as many cells as headers"):
         assert texts(inputs / "short_row.csv") == ["Good", "Line one", "b"]
 
 

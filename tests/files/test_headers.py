@@ -81,6 +81,8 @@ def test_a_surveys_further_headers_are_no_posts(inputs, saved, caplog):
     caplog.set_level("INFO", "tefspan")
     assert texts(inputs / "qualtrics.csv", {"text": "Q1"}) == ["The desks are lovely.", "Too noisy to work."]
     assert "rows 2, 3: left out" in caplog.text
+    annotated = 'Q1,checked\nWhy?,\n"{""ImportId"":""QID1""}",yes\nGood,yes\n'
+    assert texts(saved(annotated), {"text": "Q1"}) == ["Good"]
     assert texts(saved("ResponseId,Q1\nResponse ID,Why?\nR_1,Good\n"), {"text": "Q1"}) == ["Good"]
     assert texts(saved("Respondent ID,Why?\n,Open-Ended Response\n11,Good\n"), {"text": "Why?"}) == ["Good"]
 
@@ -89,7 +91,7 @@ def test_a_header_that_comes_again_is_no_post(saved):
     assert texts(saved("id,text\n1,Good\nid,text\n2,Bad\n")) == ["Good", "Bad"]
 
 
-@pytest.mark.filterwarnings("ignore:.*fewer cells")
+@pytest.mark.filterwarnings("ignore:.*not as many cells")
 def test_padding_is_bounded(saved, monkeypatch):
     monkeypatch.setattr(rows, "MOST_CELLS", 100)
     with pytest.raises(InputError, match="more than 100 cells"):
@@ -122,3 +124,21 @@ def test_any_ordinary_table_reads_whole(saved, seed):
 def test_a_row_after_a_gap_is_no_rival_for_holding_a_questions_id(saved):
     content = "student,question_id,answer\nAda,spoon,So.\n\nBo,puddle,Thus.\n"
     assert list(read_table(saved(content), heads=lambda cell: cell in ("answer", "puddle")).rows) == [2, 4]
+
+
+@pytest.mark.parametrize("table", ["id,text\n1,Good\n2,Bad", "text;id\nGood;1\nBad;2", "text\nGood\nBad"])
+def test_a_markdown_fence_is_no_row(saved, table):
+    assert texts(saved(f"```csv\n{table}\n```\n")) == ["Good", "Bad"]
+    with pytest.raises(InputError, match="row 4: ``` is no part of a table"):
+        texts(saved(f"{table}\n```\nAnything else, just ask.\n"))
+
+
+@pytest.mark.parametrize("padding", ["", ","])
+def test_a_note_beneath_the_table_is_no_row(saved, padding):
+    with pytest.warns(UserWarning, match="rows 5, 6: left out as a note"):
+        assert texts(saved(f"id,text\n1,Good\n2,\n\nSource: us{padding}\nMarch{padding}\n")) == ["Good", ""]
+
+
+def test_a_last_row_with_one_cell_may_be_data(saved):
+    assert texts(saved("text,label\nGood,pos\n\nBad,\n")) == ["Good", "Bad"]
+    assert texts(saved("id,text\n\n1,Good\n\n2,\n")) == ["Good", ""]

@@ -1,7 +1,6 @@
 import errno
 import os
 import random
-import shutil
 import unicodedata
 from pathlib import Path
 
@@ -77,11 +76,12 @@ def test_a_lone_carriage_return_stays_in_its_cell(inputs, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
-def test_a_repeated_header_is_written_under_another_name(inputs, tmp_path, suffix):
-    with pytest.warns(UserWarning, match="another column 'x' is written as 'x_2'"):
-        write_table(read_table(inputs / "repeated_header.csv", ["text"]).frame, tmp_path / f"t{suffix}")
-    row = read_table(tmp_path / f"t{suffix}", ["text"]).frame.iloc[0]
-    assert row.to_dict() == {"id": "1", "text": "a", "x": "b", "x_2": "c"}
+def test_a_repeated_header_is_found_first_where_the_format_forbids_it(inputs, tmp_path, suffix):
+    table = read_table(inputs / "repeated_header.csv", ["text"]).frame
+    check_fits(table, tmp_path / "t.csv")
+    for refuses in (check_fits, write_table):
+        with pytest.raises(InputError, match="two columns cannot both be called 'x'"):
+            refuses(table, tmp_path / f"t{suffix}")
 
 
 def test_a_sheet_is_ready_to_fill_in(tmp_path):
@@ -123,15 +123,8 @@ def test_a_place_that_takes_nothing_is_found_first(tmp_path, monkeypatch, code):
         check_folder,
         lambda path: write_table(pd.DataFrame({"a": [1]}), path),
     ):
-        with pytest.raises(InputError, match=f"t.xlsx: cannot write here .{os.strerror(code)}"):
+        with pytest.raises(InputError, match=f"t.xlsx.*: cannot write here .{os.strerror(code)}"):
             check(tmp_path / "t.xlsx")
-
-
-def test_too_little_room_is_found_first(tmp_path, monkeypatch):
-    usage = shutil.disk_usage(tmp_path)._replace(free=500)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    with pytest.raises(InputError, match="needs 1,000 bytes"):
-        check_fits(pd.DataFrame({"text": ["a" * 1000]}), tmp_path / "t.csv")
 
 
 def test_a_name_that_cannot_be_is_found_first(tmp_path):

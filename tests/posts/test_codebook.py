@@ -211,3 +211,16 @@ def test_a_dimension_may_allow_several_labels(tmp_path):
     )
     from_table = read_codebook(tmp_path / "book.csv")
     assert from_table["d"] == from_yaml["d"] and from_table["d"].multiple and not from_table["e"].multiple
+
+
+@pytest.mark.filterwarnings("ignore:.*read as")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["codebook_table.csv", "codebook_full.yaml"])
+def test_a_text_file_is_read_as_what_it_holds(tmp_path, name, encoding):
+    (tmp_path / "book.txt").write_text((INPUTS / name).read_text("utf-8"), encoding)
+    assert read_codebook(tmp_path / "book.txt") == read_codebook(INPUTS / name)
+
+
+def test_a_codebook_may_keep_the_fence_that_it_was_copied_with(tmp_path):
+    (tmp_path / "book.yaml").write_bytes(b"```yaml\n" + (INPUTS / "codebook.yaml").read_bytes() + b"```\n")
+    assert read_codebook(tmp_path / "book.yaml") == read_codebook(INPUTS / "codebook.yaml")

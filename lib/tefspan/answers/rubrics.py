@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, field_validator
 
 from tefspan.errors import unknown
-from tefspan.files.mappings import Entry, OptionalText, Text, by_name, checked, read_mapping, table_entries
-from tefspan.files.reading import read_bytes, read_table
-from tefspan.files.table import Table, TableSource, header_key
+from tefspan.files.mappings import Entry, OptionalText, Source, Text, by_name, read_entries, table_entries
+from tefspan.files.table import Table
 from tefspan.ruspan.questions import TAGS, Answer, Question
 
-RubricSource: TypeAlias = Mapping[str, Any] | TableSource
+RubricSource: TypeAlias = Source
 
 _NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
+_NEEDED_COLUMNS = ("question_id", "question", "level", "rubric")
 _SHARED_FIELDS = ("question", "solution", "passage", "language")  # by all of a question's levels
 
 
@@ -26,14 +25,7 @@ def read_rubrics(source: RubricSource) -> dict[str, Question]:
     """
     if isinstance(source, dict) and source and all(isinstance(each, Question) for each in source.values()):
         return source
-    if isinstance(source, Mapping) or (
-        isinstance(source, str | Path) and read_bytes(Path(source))[1] in (".yaml", ".yml", ".json")
-    ):
-        entries, file_name = read_mapping(source, "questions")
-    else:
-        table = read_table(source, heads=lambda cell: header_key(cell) == "rubric")
-        entries, file_name = _entries_of(table), table.name
-    written = checked(_Question, entries, f"{file_name}, question")
+    written = read_entries(source, "questions", _Question, _NEEDED_COLUMNS, _entries_of)
     return {key: Question(**each.model_dump()) for key, each in written.items()}
 
 
@@ -63,8 +55,6 @@ class _Question(Entry):
 
 def _entries_of(table: Table) -> dict[str, Any]:
     """The table in the shape of the YAML file."""
-    for name in ("question_id", "question", "level", "rubric"):
-        table.required(name)
     entries = table_entries(table, "question_id", "level", ["rubric"], _SHARED_FIELDS, level_key)
     for entry in entries.values():
         entry["levels"] = {level: cells["rubric"] for level, cells in entry.pop("parts").items()}

@@ -5,24 +5,64 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from tefspan.errors import InputError, Mistakes, unknown
-from tefspan.files.reading import decode, read_bytes
-from tefspan.files.table import Table, as_cell
+from tefspan.files.reading import decode, read_bytes, read_table
+from tefspan.files.table import Table, TableSource, as_cell, header_key
+
+Entries: TypeAlias = dict[str, Any]  # by name, as they are written
+Source: TypeAlias = Mapping[str, Any] | TableSource
+_Kind = TypeVar("_Kind", bound="Entry")
 
 _DEEPEST = 50
 _MOST_REPEATED = 20_000_000  # characters that aliases may stand for
 _VALUE_COST = 100  # characters that each value counts for, beside its own
 _HASHTAG = re.compile(r" #.*|[ \t]+#\S.*")
 _ESCAPED_PAIR = re.compile(r"\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
+_CAUSES = {"missing": "this is missing.", "string_too_short": "the text is empty."}
 _ADVICE = "Indent evenly with spaces, and put quotes around a text that holds ': ' or begins with a sign."
 
 
-def read_mapping(source: Mapping[str, Any] | str | Path, top: str) -> tuple[dict[str, Any], str]:
+def read_entries(
+    source: Source, top: str, kind: type[_Kind], needs: Sequence[str], from_table: Callable[[Table], Entries]
+) -> dict[str, _Kind]:
+    """Each entry under the key `top`, as a `kind`, or one error with every mistake.
+
+    A table has the columns `needs`, and is known by the last. `from_table` gives it the shape of the YAML file.
+    """
+    if isinstance(source, Mapping) or (isinstance(source, str | Path) and _is_yaml(Path(source), top)):
+        entries, file_name = read_mapping(source, top)
+    else:
+        table = read_table(source, heads=lambda cell: header_key(cell) == needs[-1])
+        for name in needs:
+            table.required(name)
+        entries, file_name = from_table(table), table.name
+    checked = {}
+    mistakes = Mistakes()
+    for name, entry in entries.items():
+        try:
+            checked[name] = kind.model_validate(entry)
+        except ValidationError as error:
+            for each in error.errors():
+                cause = _CAUSES.get(each["type"], each["msg"]).removeprefix("Value error, ")
+                place = ", ".join([file_name, f"{top.removesuffix('s')} {name!r}", *map(str, each["loc"])])
+                mistakes.add(f"{place}: {cause}")
+    mistakes.check()
+    return checked
+
+
+def _is_yaml(path: Path, top: str) -> bool:
+    """JSON is YAML too. A `.txt` file may be either that or a table."""
+    data, suffix = read_bytes(path)
+    opens_with_top = re.search(rf'(?im)^[^\w\n]*{top}"?:'.encode(), data.replace(b"\0", b""))
+    return suffix in (".yaml", ".yml", ".json") or (suffix not in (".csv", ".tsv") and bool(opens_with_top))
+
+
+def read_mapping(source: Mapping[str, Any] | str | Path, top: str) -> tuple[Entries, str]:
     """The entries under the key `top` of a YAML or JSON file or of a mapping, and a name for messages."""
     name = f"the {top}" if isinstance(source, Mapping) else str(source)
     content = source if isinstance(source, Mapping) else _load(Path(source))
@@ -105,7 +145,7 @@ def table_entries(
     shared: Sequence[str],
     spelling: Callable[[str], str],
     name: str = "",
-) -> dict[str, Any]:
+) -> Entries:
     """The entries of a table with a row for each `part` of one, such as each level of a question.
 
     The column `key` names the entry. An empty cell there, as in merged cells, continues the entry above, or
@@ -160,14 +200,8 @@ def one_line(value: object) -> str:
     return "" if value in ("null", "~") else " ".join(as_cell(value).split())
 
 
-def _filled(text: str) -> str:
-    if not text:
-        raise ValueError("the text is empty.")
-    return text
-
-
 OptionalText = Annotated[str, BeforeValidator(one_line)]
-Text = Annotated[OptionalText, AfterValidator(_filled)]
+Text = Annotated[str, Field(min_length=1), BeforeValidator(one_line)]
 
 
 class Entry(BaseModel, defer_build=True):
@@ -177,22 +211,3 @@ class Entry(BaseModel, defer_build=True):
     @classmethod
     def _by_field(cls, value: object) -> dict[str, Any]:
         return _known_fields(value, list(cls.model_fields))
-
-
-_Kind = TypeVar("_Kind", bound=Entry)
-
-
-def checked(kind: type[_Kind], entries: Mapping[str, Any], place: str) -> dict[str, _Kind]:
-    """Each entry as a `kind`, or one error with every mistake. `place` names the file and what an entry is."""
-    result = {}
-    mistakes = Mistakes()
-    for name, entry in entries.items():
-        try:
-            result[name] = kind.model_validate(entry)
-        except ValidationError as error:
-            for each in error.errors():
-                cause = "this is missing." if each["type"] == "missing" else each["msg"]
-                path = ", ".join([f"{place} {name!r}", *map(str, each["loc"])])
-                mistakes.add(f"{path}: {cause.removeprefix('Value error, ')}")
-    mistakes.check()
-    return result

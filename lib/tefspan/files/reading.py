@@ -10,7 +10,6 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,6 @@ from tefspan.files.rows import (
     check_cells,
     find_header,
     frame_of_rows,
-    name_rows,
     read_delimited,
     rows_of_data,
 )
@@ -41,6 +39,8 @@ _USUAL_ENCODING = re.compile(
     r"(utf-(16|32)|gb|big5|euc|shift_jis).*|(windows-|cp|ibm)(125.|850|874|932|949)|koi8-r|iso-8859-2|macroman",
     re.IGNORECASE,
 )
+# Markdown's, around what was copied from a chat. Its lines stay, so that the others keep their numbers.
+_FENCE = re.compile(r"```\w*(?P<within>[\r\n].*[\r\n])```\s*", re.DOTALL)
 _NUMBER_FORMAT = re.compile(r'"?([$€£]?)"?(#,##)?(0+)(?:\.(0+))?(%?)(?:[_;].*)?')
 
 
@@ -115,10 +115,8 @@ def _choose_table(
         raise InputError(f"{path}: the {kind} {listed(fitting)} each hold a table. {advice}")
     if not fitting:
         contents = "; ".join(f"{name!r} has {listed(filter(None, cells))}" for name, cells in headers.items())
-        raise InputError(
-            f"{path}: none of its {kind} has the columns that are needed: {contents}. {advice} "
-            "Name your columns with --column NAME=HEADER."
-        )
+        advice += " Name your columns with --column NAME=HEADER."
+        raise InputError(f"{path}: none of its {kind} has the columns that are needed: {contents}. {advice}")
     return fitting[0]
 
 
@@ -165,15 +163,16 @@ def _check_unpacked_size(path: Path, packed: int, unpacked: int) -> None:
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
-    """The text, in `encoding`; or else in UTF-8, or in what chardet finds where it is not that."""
+    """The text, in `encoding` or UTF-8, or else in what chardet finds.
+
+    chardet is not asked first, since Colab preloads its version 5, which takes sound UTF-8 for MacRoman.
+    """
     try:
-        return data.decode(encoding or "utf-8").lstrip("\ufeff")
+        text = data.decode(encoding or "utf-8").lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        guess = None if encoding else _guess_encoding(data, error.start)
-        if guess:
-            warnings.warn(
-                f"{path}: read as {guess}. If its letters come out wrong, give --encoding.", stacklevel=2
-            )
+        if not encoding and (guess := _guess_encoding(data, error.start)):
+            advice = "If its letters come out wrong, save it as UTF-8, or for your table give --encoding."
+            warnings.warn(f"{path}: read as {guess}. {advice}", stacklevel=2)
             return decode(data, path, guess)
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
@@ -182,6 +181,8 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
         ) from error
     except (LookupError, ValueError) as error:
         raise InputError(f"{path}: cannot read it as {encoding!r}. Try a name such as cp1252.") from error
+    fenced = _FENCE.fullmatch(text)
+    return fenced["within"] if fenced else text
 
 
 def _guess_encoding(data: bytes, first_fault: int) -> str | None:
@@ -221,7 +222,7 @@ def _read_workbook(path: Path, data: bytes, fits: Fits, name: str | None) -> pd.
         rows = list(_sheet_rows(path, workbook[title]))
     if len(filled) > 1 and len(headers[title].filled) == 1:  # it may be a sheet of notes
         warnings.warn(f"{path}: read the sheet {title!r}. Choose another with --sheet.", stacklevel=2)
-    return frame_of_rows(path, headers[title], rows_of_data(path, headers[title], rows))
+    return frame_of_rows(path, headers[title], rows_of_data(path, headers[title], rows, fits))
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
@@ -266,38 +267,27 @@ def _read_parquet(path: Path, data: bytes) -> pd.DataFrame:
     return pd.DataFrame(columns, range(1, len(stored) + 1), dtype=object)
 
 
-def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
-    try:
-        return _JSON.decode(text)
-    except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}).") from error
-
-
 def _json_number(written: str) -> float | str:
     """The id 1.10 does not become 1.1."""
     number = float(written)
     return number if number.is_integer() or str(number) == written else written
 
 
-_JSON = json.JSONDecoder(parse_float=_json_number)
-
-
 def _json_records(path: Path, text: str, fits: Fits) -> dict[int, Any]:
-    """By row number: a record on each line, or one document that holds them all."""
+    """By row number: a record on each line, or one document that holds them all, whatever the suffix."""
     lines = {number: line for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()}
-    first, second = [*islice(lines.values(), 2), "", ""][:2]
-    # A document that runs over several lines leaves its first one open, and indents or closes the next.
-    is_one_record = first.lstrip().startswith("{") and (second[:1] == "{" or first.rstrip().endswith("}"))
-    if lines and not (second and is_one_record):
-        return dict(enumerate(_records_in(path, _parse_json(path, text), fits), 1))
-    records = {}
+    first = next(iter(lines.values()), "{}").strip()
+    is_document = len(lines) == 1 or not (first.startswith("{") and first.endswith("}"))
+    decoder = json.JSONDecoder(parse_float=_json_number)
+    values = {}
     mistakes = Mistakes()
-    for number, line in lines.items():
-        with mistakes.collect():
-            records[number] = _parse_json(path, line.rstrip(), number)
+    for number, written in [(1, text)] if is_document else lines.items():
+        try:
+            values[number] = decoder.decode(written.rstrip())
+        except json.JSONDecodeError as error:
+            mistakes.add(f"{path}, line {number + error.lineno - 1}: not valid JSON ({error.msg}).")
     mistakes.check()
-    return records
+    return dict(enumerate(_records_in(path, values[1], fits), 1)) if is_document else values
 
 
 def _records_in(path: Path, document: Any, fits: Fits) -> list[Any]:
@@ -337,7 +327,7 @@ def _flattened(record: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 def _frame_of_records(path: Path, records: dict[int, Any]) -> pd.DataFrame:
     if others := [number for number, record in records.items() if not isinstance(record, dict)]:
-        raise InputError(f"{name_rows(path, others)}: expected an object with named fields.")
+        raise InputError(f"{path}, row {listed(others)}: expected an object with named fields.")
     flat_records = [_flattened(record) for record in records.values()]
     names = list({name: None for record in flat_records for name in record})
     check_cells(path, len(records) * len(names))

@@ -40,6 +40,10 @@ class Row:
         return [cell.strip() for cell in self.cells if cell.strip()]
 
     @property
+    def keys(self) -> set[str]:
+        return set(map(header_key, self.filled))
+
+    @property
     def extent(self) -> int:
         """How many cells it has, up to the last that is filled."""
         extent = len(self.cells)
@@ -67,17 +71,14 @@ def find_header(path: Path, rows: Iterator[Row], fits: Fits) -> Row:
     if not found or (fits(first_wide.cells) and (first_wide.number < found[0].number or fits([]))):
         return first_wide
     header = found[0]
-    for other in found[1:]:
-        keys, other_keys = ({header_key(cell) for cell in row.filled} for row in (header, other))
-        if other.is_prose or keys == other_keys:
-            continue
-        if len(keys) == len(other_keys) and keys & other_keys:  # one of them may be a legend
-            raise InputError(
-                f"{path}: row {header.number} and row {other.number} could each be the header. Delete the rows "
-                "that are no part of the table."
-            )
-        if len(keys) < min(3, len(other_keys)):  # a title with a wanted word in it
-            header = other
+    others = [row for row in found[1:] if not row.is_prose and row.keys != header.keys]
+    if others and len(header.filled) == 1:  # a title that is a wanted word
+        header = others[0]
+    elif legends := [row for row in others if row.keys & header.keys]:
+        raise InputError(
+            f"{path}: row {header.number} and row {legends[0].number} could each be the header. Delete the "
+            "rows that are no part of the table."
+        )
     above = [row for row in opening if row.number < header.number and not row.is_prose]
     if rivals := [row for row in above if row is found[0] or len(row.filled) >= len(header.filled)]:
         warnings.warn(
@@ -113,22 +114,40 @@ def _shape(cell: str) -> str:
     return re.sub(r"\d", "9", re.sub(r"[^\W\d_]+", "a", cell.strip()))
 
 
-def rows_of_data(path: Path, header: Row, rows: list[Row]) -> list[Row]:
-    """The filled rows beneath the header, without a survey tool's further headers, or those of joined exports."""
+def rows_of_data(path: Path, header: Row, rows: list[Row], fits: Fits) -> list[Row]:
+    """The filled rows beneath the header, less notes, a survey tool's further headers, and those of joined files."""
     body = [row for row in rows if row.number > header.number and row.extent]
-    left_out = [row.number for row in body[: _survey_header_rows(header, body)]]
+    body = _without_notes(path, header, body, fits)
+    left_out = {row.number for row in body[: _survey_header_rows(header, body)]}
     if header.extent > 1:
-        left_out += [row.number for row in body if row.cells == header.cells]
+        left_out |= {row.number for row in body if row.cells == header.cells}
     if left_out:
-        logging.getLogger("tefspan").info(f"{name_rows(path, left_out)}: left out as further headers.")
-    skipped = set(left_out)
-    return [row for row in body if row.number not in skipped]
+        logging.getLogger("tefspan").info(f"{_place(path, sorted(left_out))}: left out as further headers.")
+    return [row for row in body if row.number not in left_out]
+
+
+def _without_notes(path: Path, header: Row, body: list[Row], fits: Fits) -> list[Row]:
+    """A table ends at an empty row with only lone cells beneath, such as `Source: ...`."""
+    if fences := [row.number for row in body if row.cells[0] == "```"]:
+        raise InputError(f"{_place(path, fences)}: ``` is no part of a table. Delete all but the table.")
+    if not body or fits(header.cells[:1]) or body[0].number > header.number + 1:
+        return body  # a lone cell may be a whole post, or every row stands apart
+    end = len(body)
+    for at in range(len(body) - 1, 0, -1):
+        if body[at].extent > 1:
+            break
+        if body[at].number > body[at - 1].number + 1:
+            end = at
+    if notes := [row.number for row in body[end:]]:
+        advice = "If that is data, delete the empty row above it."
+        warnings.warn(f"{_place(path, notes)}: left out as a note beneath the table. {advice}", stacklevel=2)
+    return body[:end]
 
 
 def _survey_header_rows(header: Row, body: list[Row]) -> int:
     """How many more rows of headers Qualtrics or SurveyMonkey has put beneath the first."""
     for count, row in enumerate(body[:2], 1):
-        if all(cell.startswith('{"ImportId"') for cell in row.filled):
+        if any(cell.startswith('{"ImportId"') for cell in row.filled):
             return count
     cells = body[0].cells if body else []
     pairs = set(zip(map(header_key, header.cells), map(header_key, cells), strict=False))
@@ -136,7 +155,7 @@ def _survey_header_rows(header: Row, body: list[Row]) -> int:
     return int(is_qualtrics or "Open-Ended Response" in cells)
 
 
-def name_rows(path: Path, numbers: list[int]) -> str:
+def _place(path: Path, numbers: list[int]) -> str:
     return f"{path}, {'row' if len(numbers) == 1 else 'rows'} {listed(numbers)}"
 
 
@@ -158,7 +177,7 @@ def read_delimited(path: Path, text: str, fits: Fits) -> pd.DataFrame:
         separator = _NO_SEPARATOR
     all_rows = _split_strictly(path, text, separator, header)
     header = next((row for row in all_rows if row.number == header.number), header)
-    rows = rows_of_data(path, header, all_rows)
+    rows = rows_of_data(path, header, all_rows, fits)
     _check_widths(path, header, rows)
     _check_swallowed_rows(path, rows, separator)
     return frame_of_rows(path, header, rows)
@@ -207,18 +226,13 @@ def _check_widths(path: Path, header: Row, rows: list[Row]) -> None:
     width = len(header.cells)
     advice = "Put quotes around a text that holds the separator or a line break."
     if overfull := [row.number for row in rows if len(row.cells) > width and row.extent > width]:
-        raise InputError(f"{name_rows(path, overfull)}: more cells than the {width} headers. {advice}")
+        raise InputError(f"{_place(path, overfull)}: more cells than the {width} headers. {advice}")
+    # A separator that ends every row is the writer's habit; one that ends a few may have cut a text.
     all_end_alike = len(rows) > 1 and len({len(row.cells) for row in rows}) == 1
-    if not all_end_alike and (long := [row.number for row in rows if len(row.cells) > width]):
-        warnings.warn(
-            f"{name_rows(path, long)}: more cells than headers, so a text may be cut. {advice}", stacklevel=2
-        )
-    named_width = header.extent
-    if short := [row.number for row in rows if len(row.cells) < named_width]:
-        warnings.warn(
-            f"{name_rows(path, short)}: fewer cells than headers, so the rest are empty. {advice}",
-            stacklevel=2,
-        )
+    usual = range(header.extent, 1 + (len(rows[0].cells) if all_end_alike else width))
+    if ragged := [row.number for row in rows if len(row.cells) not in usual]:
+        cause = "not as many cells as headers, so a text may be cut"
+        warnings.warn(f"{_place(path, ragged)}: {cause}. {advice}", stacklevel=2)
 
 
 def _check_swallowed_rows(path: Path, rows: list[Row], separator: str) -> None:
@@ -250,7 +264,7 @@ def _check_swallowed_rows(path: Path, rows: list[Row], separator: str) -> None:
             doubtful.append(row.number)
     if doubtful:
         warnings.warn(
-            f"{name_rows(path, doubtful)}: a quoted text runs over lines that could be rows of their own. "
+            f"{_place(path, doubtful)}: a quoted text runs over lines that could be rows of their own. "
             "It is read as one text; check that its quote is meant.",
             stacklevel=2,
         )

@@ -265,10 +265,13 @@ def _read_dates(table: Table, name: str) -> list[_Parts]:
         if len(possible) == 1:
             dates[cell] = possible[0]
             continue
-        doubt = "or not in the order of the others. For periods with other names, use the column as a group."
+        place = f"{table.where(row)}: {cell!r} in {name!r} is not a date"
         if possible:
-            doubt = f"which reads one way only: it may be {' or '.join(map(_period, possible))}."
-        mistakes.add(f"{table.where(row)}: {cell!r} in {name!r} is not a date such as 2024-03-31, {doubt}")
+            options = " or ".join(map(_period, possible))
+            mistakes.add(f"{place} that reads one way only: it may be {options}. Write the year first.")
+        else:
+            advice = "For periods with other names, use the column as a group."
+            mistakes.add(f"{place} such as 2024-03-31, or not in the order of the others. {advice}")
     mistakes.check()
     return [dates.get(cell, ()) for cell in cells]
 

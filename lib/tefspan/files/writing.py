@@ -1,14 +1,10 @@
 """Write tables, sheets to fill in and pages, and find out beforehand whether that will work."""
 
-import errno
 import io
 import logging
 import math
 import os
-import shutil
-import tempfile
 import traceback
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +12,7 @@ from datetime import date
 from itertools import groupby
 from numbers import Real
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -29,7 +26,7 @@ from tefspan.storage import replacing
 
 Choices: TypeAlias = Mapping[str, Sequence[Sequence[str]]]  # for a column, the values that each row may take
 
-_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+_SUFFIXES = [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"]
 _PROBE_SIZE = 4096  # bytes
 _TYPED = {"show_error": False, "input_message": "Put ; between several labels."}
 
@@ -46,52 +43,51 @@ def check_outputs(
 ) -> None:
     """Refuse a file that cannot be written, or that would replace an input or another output."""
     sources = [Path(each) for given in inputs for each in as_list(given) if isinstance(each, str | Path)]
-    paths = [Path(table) for table in tables if table]
-    for path in paths:
-        _check_output(path, sources, _SUFFIXES)
-        if sum(path.resolve() == other.resolve() for other in paths) > 1:
+    outputs = [(Path(table), _SUFFIXES) for table in tables if table]
+    outputs += [(Path(report), [".html"])] if report else []
+    for path, suffixes in outputs:
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: the output must end in {' or '.join(suffixes)}.")
+        _try_writing(path)
+        if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+            raise InputError(f"{path}: the output would replace an input file. Choose another name.")
+        if sum(path.resolve() == other.resolve() for other, _ in outputs) > 1:
             raise InputError(f"{path}: two outputs have this name. Give each its own.")
-    if report:
-        _check_output(Path(report), sources, [".html"])
-
-
-def _check_output(path: Path, sources: list[Path], suffixes: Sequence[str]) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: the output must end in {' or '.join(suffixes)}.")
-    with _writing(path):
-        if path.exists():
-            if any(source.exists() and path.samefile(source) for source in sources):
-                raise InputError(f"{path}: the output would replace an input file. Choose another name.")
-            path.open("ab").close()  # fails if it is a folder, read-only, or open in Excel on Windows
-        _try_writing(path, 0)
-
-
-def check_fits(frame: pd.DataFrame, path: Path) -> None:
-    """Refuse an output that could not hold these rows, for its format or for the room on its disk."""
-    characters = sum(len(cell) for _, cells in frame.items() for cell in cells if isinstance(cell, str))
-    is_packed = path.suffix.lower() in (".xlsx", ".parquet")
-    with _writing(path):
-        _try_writing(path, characters // 4 if is_packed else characters)
-    if path.suffix.lower() == ".xlsx":
-        _check_fits_sheet(frame, path)
 
 
 def check_folder(path: Path) -> None:
     """Refuse a scorer's folder that could not be made."""
-    with _writing(path):
-        _try_writing(path / "scorer.json", 0)
+    _try_writing(path / "scorer.json")
 
 
-def _try_writing(path: Path, size: int) -> None:
+def _try_writing(path: Path) -> None:
     """Write a file of the same name in a scratch folder, within the nearest folder that exists."""
-    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
-    if folder.is_file():
-        raise OSError(errno.ENOTDIR, "a file is in the way")
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".tefspan-") as scratch_folder:
-        with replacing(Path(scratch_folder) / path.name) as probe:
+    with _writing(path):
+        folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+        if folder.is_file():
+            raise OSError("a file is in the way")
+        with TemporaryDirectory(dir=folder) as scratch, replacing(Path(scratch, path.name)) as probe:
             probe.write_bytes(os.urandom(_PROBE_SIZE))
-        if shutil.disk_usage(scratch_folder).free < size:
-            raise OSError(errno.ENOSPC, f"it needs {size:,} bytes, and the disk has less room")
+        if path.exists():
+            path.open("ab").close()  # fails if it is a folder, read-only, or open in Excel on Windows
+
+
+def check_fits(frame: pd.DataFrame, path: Path) -> None:
+    """Refuse an output whose format could not hold this table."""
+    suffix = path.suffix.lower()
+    repeated = list(map(repr, frame.columns[frame.columns.duplicated()]))
+    if suffix in (".jsonl", ".parquet") and repeated:
+        raise InputError(f"{path}: two columns cannot both be called {listed(repeated)}. Write .csv instead.")
+    if suffix != ".xlsx":
+        return
+    if len(frame) > _MOST_ROWS or len(frame.columns) > _MOST_COLUMNS:
+        size = f"{len(frame):,} rows of {len(frame.columns):,} columns"
+        raise InputError(f"{path}: a sheet cannot hold {size}. Write .csv instead.")
+    for name, cells in frame.items():
+        rows = [row for row, cell in cells.items() if isinstance(cell, str) and len(cell) > _LONGEST_CELL]
+        if rows:
+            cause = f"is longer than a spreadsheet cell can be ({_LONGEST_CELL:,} characters)"
+            raise InputError(f"{path}: the {name!r} of row {listed(rows)} {cause}. Write .csv instead.")
 
 
 @contextmanager
@@ -113,15 +109,14 @@ def write_table(
     suffix = path.suffix.lower()
     # A data frame of the user's own may hold half an emoji, which no format can store.
     frame = _map_texts(frame, whole_characters)
+    check_fits(frame, path)
     with _writing(path), replacing(path) as scratch:
         if suffix == ".xlsx":
-            _check_fits_sheet(frame, path)
             _write_workbook(frame, scratch, choices or {}, also_typed)
         elif suffix == ".jsonl":
-            named = _with_distinct_names(frame, path)
-            named.to_json(scratch, orient="records", lines=True, force_ascii=False, double_precision=15)
+            frame.to_json(scratch, orient="records", lines=True, force_ascii=False, double_precision=15)
         elif suffix == ".parquet":
-            _with_distinct_names(frame, path).apply(_of_one_type).to_parquet(scratch, index=False)
+            frame.apply(_of_one_type).to_parquet(scratch, index=False)
         else:
             separator = "\t" if suffix == ".tsv" else ","
             guarded = _guarded(frame, path)
@@ -159,44 +154,16 @@ def _guarded(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
     return guarded
 
 
-def _with_distinct_names(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
-    names: list[str] = []
-    for name in frame.columns:
-        new_name = name
-        count = 1
-        while name in names and new_name in (*names, *frame.columns):
-            count += 1
-            new_name = f"{name}_{count}"
-        if new_name != name:
-            warnings.warn(f"{path}: another column {name!r} is written as {new_name!r}.", stacklevel=3)
-        names.append(new_name)
-    return frame.set_axis(names, axis=1)
-
-
 def _of_one_type(cells: pd.Series) -> pd.Series:
     """Parquet cannot hold numbers and texts in one column."""
     return cells.map(as_cell) if pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer") else cells
-
-
-def _check_fits_sheet(frame: pd.DataFrame, path: Path) -> None:
-    if len(frame) > _MOST_ROWS or len(frame.columns) > _MOST_COLUMNS:
-        size = f"{len(frame):,} rows of {len(frame.columns):,} columns"
-        raise InputError(f"{path}: a sheet cannot hold {size}. Write .csv instead.")
-    for name, cells in frame.items():
-        if rows := [
-            row for row, cell in cells.items() if isinstance(cell, str) and len(cell) > _LONGEST_CELL
-        ]:
-            raise InputError(
-                f"{path}: the {name!r} of row {listed(rows)} is longer than a spreadsheet cell can be "
-                f"({_LONGEST_CELL:,} characters). Write .csv instead."
-            )
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices, also_typed: Sequence[str]) -> None:
     packed = io.BytesIO()
     # This mode writes each text in its cell, from where openpyxl reads it back exactly.
     options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".tefspan-") as scratch_folder:
+    with TemporaryDirectory(dir=path.parent, prefix=".tefspan-") as scratch_folder:
         workbook = xlsxwriter.Workbook(packed, options | {"tmpdir": scratch_folder})
         _fill_sheet(workbook, frame, choices, also_typed)
         try:

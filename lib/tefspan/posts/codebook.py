@@ -12,22 +12,21 @@ from tefspan.errors import listed
 from tefspan.files.mappings import (
     Entry,
     OptionalText,
+    Source,
     Text,
     by_name,
-    checked,
     one_line,
-    read_mapping,
+    read_entries,
     table_entries,
 )
-from tefspan.files.reading import read_bytes, read_table
-from tefspan.files.table import Table, TableSource, header_key
+from tefspan.files.table import Table, header_key
 from tefspan.tef.dimension import Dimension
 
-CodebookSource: TypeAlias = Mapping[str, Any] | TableSource
+CodebookSource: TypeAlias = Source
 
 NOT_ADDRESSED = "not_addressed"
 _MOST_LABELS = 200
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".parquet")
+_NEEDED_COLUMNS = ("question", "label", "description")
 _SHARED_COLUMNS = ("question", "instructions", "multiple")  # by all of a dimension's labels
 _COLUMNS = ("dimension", *_SHARED_COLUMNS, "label", "description", "exclude", "letter")
 _EXAMPLE_HEADER = re.compile(r"examples?_?\d*")
@@ -46,14 +45,7 @@ def read_codebook(source: CodebookSource, language: str = "en") -> dict[str, Dim
         return source
     if isinstance(source, str) and source == "mind":
         source = built_in(f"mind_{language}")
-    if isinstance(source, Mapping) or (
-        isinstance(source, str | Path) and read_bytes(Path(source))[1] not in _TABLE_SUFFIXES
-    ):
-        entries, file_name = read_mapping(source, "dimensions")
-    else:
-        table = read_table(source, heads=lambda cell: header_key(cell) == "description")
-        entries, file_name = _entries_of(table), table.name
-    written = checked(_Dimension, entries, f"{file_name}, dimension")
+    written = read_entries(source, "dimensions", _Dimension, _NEEDED_COLUMNS, _entries_of)
     return {name: each.dimension() for name, each in written.items()}
 
 
@@ -122,8 +114,6 @@ class _Dimension(Entry):
 
 def _entries_of(table: Table) -> dict[str, Any]:
     """The table in the shape of the YAML file. Examples stand one to a line, in any number of columns."""
-    for needed in ("question", "label", "description"):
-        table.required(needed)
     keys = [header_key(header) for header in table.headers]
     examples = [key for key in keys if _EXAMPLE_HEADER.fullmatch(key)]
     if unused := [repr(key) for key in keys if key not in ("", *_COLUMNS, *examples)]:
