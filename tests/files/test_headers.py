@@ -129,6 +129,7 @@ def test_a_row_after_a_gap_is_no_rival_for_holding_a_questions_id(saved):
 @pytest.mark.parametrize("table", ["id,text\n1,Good\n2,Bad", "text;id\nGood;1\nBad;2", "text\nGood\nBad"])
 def test_a_markdown_fence_is_no_row(saved, table):
     assert texts(saved(f"```csv\n{table}\n```\n")) == ["Good", "Bad"]
+    assert texts(saved(f"{table}\n```")) == ["Good", "Bad"]
     with pytest.raises(InputError, match="row 4: ``` is no part of a table"):
         texts(saved(f"{table}\n```\nAnything else, just ask.\n"))
 

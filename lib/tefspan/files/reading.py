@@ -39,8 +39,6 @@ _USUAL_ENCODING = re.compile(
     r"(utf-(16|32)|gb|big5|euc|shift_jis).*|(windows-|cp|ibm)(125.|850|874|932|949)|koi8-r|iso-8859-2|macroman",
     re.IGNORECASE,
 )
-# Markdown's, around what was copied from a chat. Its lines stay, so that the others keep their numbers.
-_FENCE = re.compile(r"```\w*(?P<within>[\r\n].*[\r\n])```\s*", re.DOTALL)
 _NUMBER_FORMAT = re.compile(r'"?([$€£]?)"?(#,##)?(0+)(?:\.(0+))?(%?)(?:[_;].*)?')
 
 
@@ -181,8 +179,9 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
         ) from error
     except (LookupError, ValueError) as error:
         raise InputError(f"{path}: cannot read it as {encoding!r}. Try a name such as cp1252.") from error
-    fenced = _FENCE.fullmatch(text)
-    return fenced["within"] if fenced else text
+    if text.rstrip().endswith(("\n```", "\r```")):  # Markdown's fence, around what was copied from a chat
+        return re.sub(r"^```\w*", "", text.rstrip().removesuffix("```"))
+    return text
 
 
 def _guess_encoding(data: bytes, first_fault: int) -> str | None:
