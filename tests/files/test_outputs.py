@@ -178,8 +178,8 @@ def test_a_column_may_take_typed_text_besides_its_drop_down(tmp_path):
     assert [bool(rule.showErrorMessage) for rule in rules] == [True, False]
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES[:3])
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_sheet_without_rows_reads_back_where_that_is_allowed(tmp_path, suffix):
     write_table(pd.DataFrame(columns=["id", "text"]), tmp_path / f"t{suffix}", choices={"text": []})
-    table = read_table(tmp_path / f"t{suffix}", ["text"], may_be_empty=True)
+    table = read_table(tmp_path / f"t{suffix}", ["id", "text"], may_be_empty=True)
     assert (len(table), table.headers) == (0, ["id", "text"])

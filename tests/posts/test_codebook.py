@@ -129,11 +129,11 @@ def test_a_table_may_give_letters_and_numbered_examples_and_no_dimension():
         ["", "a", "One.", "Y", "x", "y"],
         ["", "b", "Two.", "Z", "", ""],
     ]
-    frame = pd.DataFrame(
-        rows, columns=["Question", "Label", "Description", "Letter", "Example 1", "Example 2"]
-    )
+    frame = pd.DataFrame(rows, columns=["Question", "Label", "Description", "Letter", "Example", "Example"])
     with pytest.warns(UserWarning, match="not shown 'exmples'"):
         dimension = read_codebook(frame.assign(exmples="z"))["category"]
+    numbered = frame.set_axis([*frame.columns[:4], "Example 1", "Example 2"], axis=1)
+    assert read_codebook(numbered) == {"category": dimension}
     assert (dimension.letters, dimension.examples) == (("Y", "Z", "N"), {"a": ("x", "y")})
 
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BeforeValidator, field_validator
 
 from tefspan.errors import unknown
-from tefspan.files.mappings import Entry, OptionalText, Source, Text, by_name, read_entries, table_entries
-from tefspan.files.table import Table
+from tefspan.files.mappings import Entry, OptionalText, Text, by_name, read_entries, table_entries
+from tefspan.files.table import Table, TableSource
 from tefspan.ruspan.questions import TAGS, Answer, Question
 
-RubricSource: TypeAlias = Source
+RubricSource: TypeAlias = Mapping[str, Any] | TableSource
 
 _NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
 _NEEDED_COLUMNS = ("question_id", "question", "level", "rubric")

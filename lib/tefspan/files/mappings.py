@@ -15,7 +15,7 @@ from tefspan.files.reading import decode, read_bytes, read_table
 from tefspan.files.table import Table, TableSource, as_cell, header_key
 
 Entries: TypeAlias = dict[str, Any]  # by name, as they are written
-Source: TypeAlias = Mapping[str, Any] | TableSource
+_Source: TypeAlias = Mapping[str, Any] | TableSource
 _Kind = TypeVar("_Kind", bound="Entry")
 
 _DEEPEST = 50
@@ -28,7 +28,7 @@ _ADVICE = "Indent evenly with spaces, and put quotes around a text that holds ':
 
 
 def read_entries(
-    source: Source, top: str, kind: type[_Kind], needs: Sequence[str], from_table: Callable[[Table], Entries]
+    source: _Source, top: str, kind: type[_Kind], needs: Sequence[str], from_table: Callable[[Table], Entries]
 ) -> dict[str, _Kind]:
     """Each entry under the key `top`, as a `kind`, or one error with every mistake.
 
@@ -150,6 +150,7 @@ def table_entries(
 
     The column `key` names the entry. An empty cell there, as in merged cells, continues the entry above, or
     else `name`. An entry has its `shared` cells, and under `parts` the `own` cells of each, by its `spelling`.
+    The first of those may not be empty.
     """
     columns = {column: table.optional(column).tolist() for column in (key, part, *own, *shared)}
     entries: dict[str, Any] = {}
@@ -157,15 +158,15 @@ def table_entries(
     mistakes = Mistakes()
     for at, row in enumerate(table.rows):
         cells = {column: " ".join(values[at].split()) for column, values in columns.items()}
-        name = cells[key] or name
+        name = cells[key] = cells[key] or name
         entry = entries.setdefault(names.setdefault(name.casefold(), name), {"parts": {}})
         for column in filter(cells.get, shared):
             if entry.setdefault(column, cells[column]).casefold() != cells[column].casefold():
                 mistakes.add(f"{table.where(row)}: `{column}` differs from an earlier row of its `{key}`.")
         if not any(cells[column] for column in (part, *own)):
             continue  # a row that only introduces its entry
-        if not (name and cells[part] and cells[own[0]]):
-            mistakes.add(f"{table.where(row)}: `{key}`, `{part}` and `{own[0]}` must be filled in.")
+        if empty := [column for column in (key, part, own[0]) if not cells[column]]:
+            mistakes.add(f"{table.where(row)}: `{empty[0]}` must be filled in.")
         elif spelling(cells[part]) in entry["parts"]:
             mistakes.add(f"{table.where(row)}: {part} {cells[part]!r} stands twice in {name!r}.")
         entry["parts"][spelling(cells[part])] = {column: columns[column][at] for column in own}

@@ -71,6 +71,8 @@ def read_table(
         table = Table(_read_file(Path(source), fits, encoding, sheet), str(Path(source)), own_headers)
     if not len(table) and not may_be_empty:
         raise InputError(f"{table.name}: there are no rows of data.")
+    if not len(table) and not table.headers:  # as in JSON Lines with no rows
+        table = table.with_frame(table.frame.reindex(columns=list(needs)))
     for name in (*own_headers, *needs):
         if table.position(name) is None:
             raise InputError(f"{table.lacks(name)} Name yours with --column {name}=HEADER.")

@@ -73,20 +73,16 @@ class Table:
         cells = [as_cell(value) for value in self.frame.iloc[:, position].astype(object)]
         return pd.Series(cells, self.rows, dtype=object, name=self.frame.columns[position])
 
-    def column(self, name: str) -> pd.Series | None:
+    def required(self, name: str) -> pd.Series:
         position = self.position(name)
-        return None if position is None else self.at(position)
+        if position is None:
+            raise InputError(self.lacks(name))
+        return self.at(position)
 
     def optional(self, name: str) -> pd.Series:
         """That column, or empty cells if the table lacks it."""
-        cells = self.column(name)
-        return pd.Series("", self.rows, dtype=object) if cells is None else cells
-
-    def required(self, name: str) -> pd.Series:
-        cells = self.column(name)
-        if cells is None:
-            raise InputError(self.lacks(name))
-        return cells
+        position = self.position(name)
+        return pd.Series("", self.rows, dtype=object) if position is None else self.at(position)
 
     def lacks(self, name: str) -> str:
         header = self.own_headers.get(header_key(name), name)

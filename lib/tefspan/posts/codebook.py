@@ -6,30 +6,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
+import pandas as pd
 from pydantic import BeforeValidator, model_validator
 
 from tefspan.errors import listed
-from tefspan.files.mappings import (
-    Entry,
-    OptionalText,
-    Source,
-    Text,
-    by_name,
-    one_line,
-    read_entries,
-    table_entries,
-)
-from tefspan.files.table import Table, header_key
+from tefspan.files.mappings import Entry, OptionalText, Text, by_name, one_line, read_entries, table_entries
+from tefspan.files.table import Table, TableSource, as_cell, header_key
 from tefspan.tef.dimension import Dimension
 
-CodebookSource: TypeAlias = Source
+CodebookSource: TypeAlias = Mapping[str, Any] | TableSource
 
 NOT_ADDRESSED = "not_addressed"
 _MOST_LABELS = 200
 _NEEDED_COLUMNS = ("question", "label", "description")
 _SHARED_COLUMNS = ("question", "instructions", "multiple")  # by all of a dimension's labels
-_COLUMNS = ("dimension", *_SHARED_COLUMNS, "label", "description", "exclude", "letter")
-_EXAMPLE_HEADER = re.compile(r"examples?_?\d*")
+_OWN_COLUMNS = ("description", "examples", "exclude", "letter")
+_COLUMNS = ("dimension", *_SHARED_COLUMNS, "label", *_OWN_COLUMNS)
 
 
 def built_in(name: str) -> Path:
@@ -87,9 +79,7 @@ class _Dimension(Entry):
         if not fewest <= len(self.labels) <= _MOST_LABELS:
             raise ValueError(f"a dimension needs {fewest} to {_MOST_LABELS} labels, not {len(self.labels)}.")
         if len({name.casefold() for name in (*options, NOT_ADDRESSED)}) <= len(options):
-            raise ValueError(
-                f"labels must differ from each other, from `neutral` and from `{NOT_ADDRESSED}`."
-            )
+            raise ValueError(f"labels must differ from each other, `neutral` and `{NOT_ADDRESSED}`.")
         if self.multiple and any(";" in name for name in self.labels):
             raise ValueError("with `multiple`, a label's name cannot hold `;`, which stands between labels.")
         capitals = {letter for letter in self.letters if re.fullmatch("[A-Z]", letter)}
@@ -114,22 +104,22 @@ class _Dimension(Entry):
 
 def _entries_of(table: Table) -> dict[str, Any]:
     """The table in the shape of the YAML file. Examples stand one to a line, in any number of columns."""
-    keys = [header_key(header) for header in table.headers]
-    examples = [key for key in keys if _EXAMPLE_HEADER.fullmatch(key)]
-    if unused := [repr(key) for key in keys if key not in ("", *_COLUMNS, *examples)]:
-        warnings.warn(
-            f"{table.name}: the model is not shown {listed(unused)}. A codebook's columns are "
-            f"{', '.join(_COLUMNS)} and examples.",
-            stacklevel=2,
-        )
-    own = ["description", "exclude", "letter", *examples]
-    entries = table_entries(table, "dimension", "label", own, _SHARED_COLUMNS, _label_name, "category")
+    keys = pd.Index(map(header_key, table.headers))
+    is_example = keys.str.fullmatch(r"examples?_?\d*")
+    if unused := [repr(key) for key in keys[~is_example] if key and key not in _COLUMNS]:
+        advice = f"A codebook's columns are {', '.join(_COLUMNS)}."
+        warnings.warn(f"{table.name}: the model is not shown {listed(unused)}. {advice}", stacklevel=2)
+    examples = ["\n".join(map(as_cell, cells)) for cells in table.frame.loc[:, is_example].to_numpy()]
+    table = table.with_frame(table.frame.loc[:, ~is_example].assign(examples=examples))
+    entries = table_entries(
+        table, "dimension", "label", _OWN_COLUMNS, _SHARED_COLUMNS, _label_name, "category"
+    )
     for entry in entries.values():
         labels = entry["labels"] = entry.pop("parts")
         neutral_last = sorted(labels, key=lambda name: name == "neutral")
         entry["letters"] = [labels[name].pop("letter") for name in neutral_last]
         for label in labels.values():
-            label["examples"] = [line for key in examples for line in label.pop(key).splitlines()]
+            label["examples"] = label["examples"].splitlines()
         entry["neutral"] = labels.pop("neutral", None)
     return entries
 
