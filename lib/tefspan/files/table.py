@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -209,7 +209,7 @@ _YEAR_FIRST = (
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # seconds, down to nanoseconds
 _THREE_NUMBERS = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:[T ,].*)?")
-_ORDERS = ("%d %m %y", "%m %d %y", "%y %m %d")
+_ORDERS = ("dmy", "mdy", "ymd")
 _LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl")  # of months' names
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:\s?([ap])\.?m)?", re.IGNORECASE)
 
@@ -274,21 +274,31 @@ def _read_dates(table: Table, name: str) -> list[_Parts]:
 
 def _readings(cell: str) -> dict[str, _Parts]:
     """What the cell means under each order of day, month and year that it allows."""
+    if numbers := _THREE_NUMBERS.fullmatch(cell):
+        return _in_each_order(numbers.groups())
+    try:
+        return dict.fromkeys(_ORDERS, _valid(_plain_date(cell)))
+    except (ValueError, ArithmeticError):
+        return {}
+
+
+@lru_cache(4096)  # many times of day share a date
+def _in_each_order(numbers: tuple[str, ...]) -> dict[str, _Parts]:
     readings = {}
-    numbers = _THREE_NUMBERS.fullmatch(cell)
-    if not numbers:
-        with suppress(ValueError, ArithmeticError):
-            parts = _plain_date(cell)
-            date(*(*parts, 1, 1)[:3])  # there is no 13th month
-            readings = dict.fromkeys(_ORDERS, parts)
-        return readings
-    year = "%Y" if len(numbers[3]) == 4 else "%y"
     for order in _ORDERS:
+        written = dict(zip(order, numbers, strict=True))
         with suppress(ValueError):
-            day = datetime.strptime(" ".join(numbers.groups()), order.replace("%y", year))
-            if year == "%Y" or day.year <= date.today().year + 1:
-                readings[order] = (day.year, day.month, day.day)
+            is_full = len(written["y"]) == 4
+            year = int(written["y"]) if is_full else datetime.strptime(written["y"], "%y").year
+            if is_full or year <= date.today().year + 1:
+                readings[order] = _valid((year, int(written["m"]), int(written["d"])))
     return readings
+
+
+def _valid(parts: _Parts) -> _Parts:
+    year, month, day = (*parts, 1, 1)[:3]
+    date(year, month, day)  # raises ValueError on a 13th month
+    return parts
 
 
 def _plain_date(cell: str) -> _Parts:
