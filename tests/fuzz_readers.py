@@ -34,7 +34,7 @@ with atheris.instrument_imports(include=["tefspan"]):
     from tefspan.tef.splitting import split
 
     if sys.argv[1:2] == ["scorer"]:
-        from tefspan.answers.stored import read_description
+        from tefspan.answers.stored import read_scorer
 
 INPUTS = Path(__file__).parent / "files" / "inputs"
 EXPORTS = Path(__file__).parent / "answers" / "exports"
@@ -70,7 +70,7 @@ def rubrics(path):
 
 
 def scorer(path):
-    read_description(path.parent)
+    read_scorer(path.parent)
 
 
 TARGETS = {

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 from tefspan import Scorer
-from tefspan.answers.stored import Description
+from tefspan.answers.stored import Check, Description
 
 
 class Saying:
     """Stands in for what a scorer has learnt. An answer `mid 0.9 ...` gets that level with that confidence, and
     any other gets the second level."""
 
-    def __init__(self, **known):
-        self.description = Description("words", **known)
+    def __init__(self, seen=(), **known):
+        self.description = Description("words", seen=[Check(*row) for row in seen], **known)
 
     def judge(self, answers, questions, progress):
         judged = []

@@ -8,7 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.answers.roll import marking_sheet, read_roll
+from tefspan.answers.outputs import marking_sheet
+from tefspan.answers.roll import read_roll
 from tefspan.answers.rubrics import read_rubrics
 from tefspan.files.reading import read_table
 from tefspan.files.writing import write_table
@@ -48,6 +49,10 @@ def book(saying):
 
 def output():
     return pd.read_csv("out.csv", dtype=str, keep_default_na=False)
+
+
+def students(roll):
+    return [each.attempt.label for each in roll.responses]
 
 
 def marks(given, questions=QUESTIONS, **options):
@@ -126,7 +131,7 @@ def test_a_zero_that_may_be_unread_is_neither_trained_on_nor_passed(book):
         None,
         None,
     ]
-    assert not read_roll("class.csv", QUESTIONS).rows.may_be_unread.any()
+    assert not any(each.may_be_unread for each in read_roll("class.csv", QUESTIONS).responses)
 
 
 def test_an_essay_outside_the_rubrics_that_nobody_has_marked_holds_back_the_total(book):
@@ -167,7 +172,7 @@ def test_each_export_gives_the_same_answers(tool, form):
     assert [answer.text for answer in roll.answers] == [*texts, "It conducts.", ""]
     expected = {"moodle": [None] * 4, "canvas": ["2", "2", None, "1"]}.get(tool, ["2", "2", "0", "1"])
     assert [answer.level for answer in roll.answers] == [*expected, None, None]
-    assert roll.students[::2] == ["Ada Okafor", "Ben Ruiz", "Cleo Dubois"]
+    assert students(roll)[::2] == ["Ada Okafor", "Ben Ruiz", "Cleo Dubois"]
 
 
 @pytest.mark.parametrize(
@@ -261,11 +266,27 @@ def test_a_mistake_names_its_row_and_cause(content, cause):
         marks(content)
 
 
+def test_max_is_a_student_when_he_answers_with_numbers(book):
+    content = "name,spoon,spoon score,puddle,puddle score\nMax,42,1,7,1\nAda,41,1,8,2\n"
+    assert book(content)[["name", "total"]].to_numpy().tolist() == [["Max", "2"], ["Ada", "3"]]
+    assert marks(content.replace("Max,42,1,7,1", "Max,,1,,4")) == ["2", "1"]
+
+
+@pytest.mark.parametrize("header", ["name,spoon,puddle", "spoon,puddle,name"])
+def test_a_markdown_fence_is_no_student(book, header):
+    assert list(book(f"```csv\n{header}\na,a,a\nb,b,b\n```\n").name) == ["a", "b"]
+
+
+def test_nameless_rows_of_a_data_frame_stay_apart_whatever_their_index(saying):
+    saying().score(pd.DataFrame({"spoon": ["a", "b"], "puddle": "c"}, [0, 0]), QUESTIONS, gradebook="g.csv")
+    assert list(pd.read_csv("g.csv").total) == [2, 2]
+
+
 def test_a_limit_keeps_whole_students():
     content = "name,spoon,puddle\nAda,a,b\nBo,c,d\nCy,e,f\n"
-    assert read_roll(source(content), QUESTIONS, limit=3).students == ["Ada", "Ada", "Bo", "Bo"]
+    assert students(read_roll(source(content), QUESTIONS, limit=3)) == ["Ada", "Ada", "Bo", "Bo"]
     content = f"{LONG}Ada,spoon,a,\nBo,spoon,b,\nBo,puddle,c,\nAda,puddle,d,\n"
-    assert read_roll(source(content), QUESTIONS, limit=2).students == ["Ada", "Ada"]
+    assert students(read_roll(source(content), QUESTIONS, limit=2)) == ["Ada", "Ada"]
 
 
 def test_a_job_says_what_it_read(caplog):

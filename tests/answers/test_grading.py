@@ -1,5 +1,6 @@
 """Final scores, who needs a person, and the report, with a scorer that reads its verdict off the answer."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,9 @@ import pytest
 from scipy.stats import binomtest
 from tefspan import InputError
 from tefspan.answers.grading import FOR_A_PERSON
+from tefspan.answers.report import group_gaps
 from tefspan.answers.rubrics import read_rubrics
-from tefspan.answers.stored import as_trained, fingerprint
-from tefspan.answers.trust import group_gaps
-from tefspan.ruspan.questions import Answer
+from tefspan.answers.stored import Check, as_trained, fingerprint
 
 LEVELS = {"low": "No.", "mid": "Partly.", "high": "Yes."}
 RUBRICS = {"questions": {key: {"question": f"Why <i>{key}?", "levels": LEVELS} for key in "qr"}}
@@ -138,9 +138,8 @@ def test_arbitrary_groups_seldom_raise_an_alarm(sections):
     for _ in range(100):
         marks = rng.integers(3, size=320)
         slips = rng.choice([-1, 0, 0, 1], 160)[students]  # the scorer misjudges a student's style throughout
-        checked = pd.DataFrame({"question_id": ["q", "r"] * 160, "mark": names[marks]})
-        checked["prediction"] = names[(marks + slips).clip(0, 2)]
-        gaps = group_gaps(checked, SCALES, students % sections, students)
+        rows = zip(["q", "r"] * 160, names[marks], names[(marks + slips).clip(0, 2)], strict=True)
+        gaps = group_gaps([Check("", *row, 0.9) for row in rows], SCALES, students % sections, students)
         alarms += (gaps.low * gaps.high > 0).any()
     assert 1 <= alarms <= 10
 
@@ -162,6 +161,34 @@ def test_the_report_lists_every_flagged_answer(page):
     assert page(answers([""] * 250, ["mid"] * 250)).count("mid 0.9 &lt;b&gt;") == 250
 
 
+def test_the_report_names_the_review_sheet_without_its_folder(page, tmp_path):
+    text = page(answers([""], ["low"]), review=tmp_path / "review.xlsx")
+    assert "column of review.xlsx" in text and str(tmp_path) not in text
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_every_table_of_the_report_fits_a_phone(saying):
+    from playwright.sync_api import sync_playwright
+
+    key = "VOLTAGE_DIFFERENCE_DISCUSS_2_Q"
+    human = ["low"] * 2 + ["low", "mid", "high"] * 400
+    columns = {"other": human, "school": ["Northumberland", "b"] * 601}
+    table = answers(human, human, question_id=["q"] * 2 + [key] * 1200, **columns)
+    rubrics = {"questions": dict.fromkeys(["q", key], RUBRICS["questions"]["q"])}
+    saying().report("r.html", table, rubrics, group="school", second_score="other")
+    with (
+        sync_playwright() as driver,
+        driver.chromium.launch(executable_path=shutil.which("chromium")) as browser,
+    ):
+        tab = browser.new_page(viewport={"width": 390, "height": 800})
+        tab.goto(Path("r.html").resolve().as_uri())
+        hidden = tab.eval_on_selector_all(
+            "html, .table", "all => all.map(e => e.scrollWidth - e.clientWidth)"
+        )
+    assert len(hidden) > 5 and not any(hidden)
+
+
 def test_a_limit_is_held_against_the_figure_as_it_is_shown(page):
     human = ["low", "high"] * 100
     flipped = ["high"] * 32 + human[32:170] + ["low"] * 28 + human[198:]
@@ -180,7 +207,7 @@ def test_a_target_that_cannot_be_met_says_what_can_and_what_would_help(page, err
 def test_rows_that_were_trained_on_are_checked_by_their_held_out_prediction_or_left_out(page, saying):
     human = ["low", "high"] * 12
     table = answers(human, human)
-    keys = [fingerprint(Answer("q", text.upper())) for text in table.answer]
+    keys = [fingerprint("q", text.upper()) for text in table.answer]
     marks = [(key, "q", "low", "mid" if i < 12 else "", 0.5) for i, key in enumerate(keys)]
     assert "all questions</th><td>12</td><td>0.00</td>" in page(table, saying(seen=marks))
 

@@ -146,7 +146,7 @@ def test_on_a_card_auto_tries_adapters_once_and_only_with_enough_marks(tiny, mon
     assert trial["candidate"] == "rim_reindexed" != info["method"]
     assert len(training | development) + trial["answers"] == 36
 
-    losses = iter([3, 2, 1, *[1] * 5, 0])  # the choice, four rows of the table, the rival, and the adapters
+    losses = iter([3, 2, 1, *[1] * 4, 0, 0])  # the choice, its table, the rival, the adapters, their row
     monkeypatch.setattr(train._Contest, "_loss", lambda *_: next(losses))
     scorer = tefspan.train(marked(12), RUBRICS, model=tiny)
     training, development, settings = runs[-1]

@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from tefspan.answers import stored
+from tefspan.answers.frozen import has_int8
 from tefspan.answers.old_scorers import OldNetwork, is_old
 from tefspan.answers.rubrics import scale_of
 from tefspan.defaults import Hardware
-from tefspan.engine import int8
+from tefspan.engine.backbone import Backbone
 from tefspan.engine.loading import choose_device, load_backbone, model_to_train, round_to_int8
-from tefspan.errors import InputError, unknown
+from tefspan.errors import InputError
 from tefspan.ruspan.network import Network
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import ZERO_SHOT, Settings, papers_settings
@@ -30,13 +30,7 @@ class AdapterScorer:
     def __init__(self, network: Network, description: stored.Description, to_int8: bool = False) -> None:
         backbone = network.backbone
         self.description = replace(
-            description,
-            model=backbone.name,
-            revision=backbone.revision,
-            precision=backbone.precision,
-            load_in_4bit=backbone.in_4bit,
-            scale=network.scale,
-            settings=asdict(network.settings),
+            description.using(backbone), scale=network.scale, settings=asdict(network.settings)
         )
         self.network = network
         self._weights = network.snapshot()
@@ -60,50 +54,39 @@ class AdapterScorer:
         return save(self._weights)
 
 
-def untrained(
-    model: str | Path, device: str | None, precision: str | None, load_in_4bit: bool
-) -> stored.Marker:
-    backbone = load_backbone(model, device, precision, load_in_4bit)
-    return AdapterScorer(Network(backbone, ZERO_SHOT, Settings()), stored.Description(ZERO_SHOT))
+def _load(hardware: Hardware, revision: str | None = None, frozen: bool = False) -> Backbone:
+    model = hardware.model or model_to_train(hardware.device)
+    return load_backbone(
+        model, hardware.device, hardware.precision, hardware.load_in_4bit, revision, frozen=frozen
+    )
+
+
+def untrained(hardware: Hardware) -> stored.Marker:
+    network = Network(_load(hardware, frozen=True), ZERO_SHOT, Settings())
+    return AdapterScorer(network, stored.Description(ZERO_SHOT))
 
 
 def restore(
-    folder: str | Path,
-    description: stored.Description,
-    weights: bytes,
-    device: str | None,
-    precision: str | None,
-    load_in_4bit: bool,
+    folder: str | Path, description: stored.Description, weights: bytes, hardware: Hardware
 ) -> stored.Marker:
-    try:
+    with stored.reading(folder):
         tensors = load(weights)
         settings = Settings(**description.settings)
-    except (SafetensorError, TypeError, InputError) as error:
-        raise stored.damaged(folder, error) from error
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise stored.damaged(folder, "some of its weights are not numbers")
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise ValueError("some of its weights are not numbers")
+    to_int8 = hardware.precision == "int8"
+    if to_int8:  # it is rounded once the adapters are folded in
+        hardware = replace(hardware, precision="float32")
+        is_format_1 = not description.checksum
+        if is_format_1 or not has_int8(hardware):
+            needs = "an x86 CPU, and a scorer of format 2 or later without 4-bit"
+            warnings.warn(f"Using float32: int8 needs {needs}.", stacklevel=2)
+            to_int8 = False
+    backbone = _load(hardware, description.revision)
     kind = OldNetwork if is_old(tensors) else Network
-    if description.method not in kind.methods:
-        raise unknown("method", description.method, kind.methods, str(folder))
-    to_int8 = precision == "int8" and _can_take_int8(description, device, load_in_4bit)
-    if precision == "int8":
-        precision = "float32"
-    model = description.model or ""
-    backbone = load_backbone(model, device, precision, load_in_4bit, description.revision, frozen=False)
     network = kind(backbone, description.method, settings, description.scale)
     network.restore(tensors)
-    return AdapterScorer(network, description, to_int8=to_int8)
-
-
-def _can_take_int8(description: stored.Description, device: str | None, load_in_4bit: bool) -> bool:
-    is_format_1 = not description.checksum
-    if is_format_1 or load_in_4bit or choose_device(device) != "cpu" or not int8.can_run():
-        warnings.warn(
-            "Using float32: int8 needs an x86 CPU, and a scorer of format 2 or later without 4-bit.",
-            stacklevel=2,
-        )
-        return False
-    return True
+    return AdapterScorer(network, description, to_int8)
 
 
 def train_network(
@@ -122,10 +105,7 @@ def train_network(
     `development` chooses the epoch and the temperature.
     """
     processes(choose_device(hardware.device))  # which gives each process its own card
-    model = hardware.model or model_to_train(hardware.device)
-    backbone = load_backbone(
-        model, hardware.device, hardware.precision, hardware.load_in_4bit, revision, frozen=False
-    )
+    backbone = _load(hardware, revision)
     chosen = papers_settings(method, backbone.model.num_parameters()).changed(**settings)
     network = Network(backbone, method, chosen, scale_of([*training, *development], questions))
     if method == ZERO_SHOT:

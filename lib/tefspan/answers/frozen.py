@@ -1,11 +1,15 @@
 """What a frozen model makes of an answer, once it has read the question. No gradient is taken."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from sklearn.utils.extmath import randomized_svd
 
+from tefspan.answers import stored
 from tefspan.defaults import Hardware
 from tefspan.engine import int8
 from tefspan.engine.backbone import Backbone, announce
@@ -13,6 +17,8 @@ from tefspan.engine.backend import is_heard
 from tefspan.engine.cache import through_cache
 from tefspan.engine.loading import choose_device, shared_backbone
 from tefspan.engine.segments import Pack, Segment
+from tefspan.learn.features import Standard
+from tefspan.learn.head import Array
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.storage import digest
 
@@ -24,15 +30,78 @@ CLOSING = "\nThe student answer is"
 DEPTH = 2 / 3  # the last layers serve the next word, and say less about the answer
 TAPS = (3 / 4, 7 / 8, 1)  # of the layers that are kept: 12, 14 and 16 of a model's 24
 MAX_LENGTH = 2048
+COMPONENTS = 1000
+_STATES_LENGTH = 2**0.5  # the words have length one, so the states count double
+_FITTED_ON = 5000  # answers at most, for the components
 
 
-def load_reader(hardware: Hardware, revision: str | None = None) -> Backbone:
+@dataclass(frozen=True)
+class Reduction:
+    """States, standardised, scaled to one length, and cut to their leading components."""
+
+    mean: Array
+    spread: Array
+    components: Array
+
+    def __call__(self, states: Array) -> Array:
+        components = self.components.astype(np.float32)
+        parts = np.array_split(states, 1 + len(states) // 1000)  # so that no second copy of all is made
+        return np.vstack([Standard(self.mean, self.spread)(part) @ components.T for part in parts])
+
+
+@dataclass(frozen=True)
+class Reader:
+    backbone: Backbone
+    reduction: Reduction
+
+    @classmethod
+    def fit(
+        cls, hardware: Hardware, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
+    ) -> tuple["Reader", Array]:
+        """A reader that is fitted to these answers, and their reduced states."""
+        backbone = _load(hardware)
+        states, _ = read_states(backbone, answers, questions, progress)
+        some = states[np.random.default_rng(0).permutation(len(states))[:_FITTED_ON]]
+        standard = Standard.of(some)
+        components = randomized_svd(standard(some), min(COMPONENTS, *some.shape), n_iter=2, random_state=0)[2]
+        reduction = Reduction(
+            standard.mean, standard.spread, (_STATES_LENGTH * components).astype(np.float16)
+        )
+        return cls(backbone, reduction), reduction(states)
+
+    @classmethod
+    def restore(
+        cls,
+        folder: str | Path,
+        description: stored.Description,
+        arrays: Mapping[str, Array],
+        hardware: Hardware,
+    ) -> "Reader":
+        with stored.reading(folder):
+            reduction = Reduction(arrays["mean"], arrays["spread"], arrays["components"])
+        if hardware.precision is None and description.precision == "int8":
+            hardware = replace(hardware, precision="int8" if has_int8(hardware) else "float32")
+            if hardware.precision != "int8":
+                warnings.warn(
+                    "This scorer was made in int8, which cannot run here. Using float32.", stacklevel=4
+                )
+        return cls(_load(hardware, description.revision), reduction)
+
+    def __call__(
+        self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
+    ) -> tuple[Array, Array]:
+        """The reduced states, and whether each answer was shortened."""
+        states, shortened = read_states(self.backbone, answers, questions, progress)
+        return self.reduction(states), shortened
+
+
+def _load(hardware: Hardware, revision: str | None = None) -> Backbone:
     model = hardware.model or DEFAULT_MODEL
     return shared_backbone(model, hardware.device, hardware.precision, hardware.load_in_4bit, revision, DEPTH)
 
 
-def has_int8(device: str | None) -> bool:
-    return choose_device(device) == "cpu" and int8.can_run()
+def has_int8(hardware: Hardware) -> bool:
+    return not hardware.load_in_4bit and choose_device(hardware.device) == "cpu" and int8.can_run()
 
 
 class _Prompter:
@@ -73,7 +142,7 @@ def read_states(
     questions: Mapping[str, Question],
     progress: bool = False,
     plain: bool = False,
-) -> tuple[NDArray[np.float16], NDArray[np.bool_]]:
+) -> tuple[Array, Array]:
     """(answers, 2 tokens x 3 layers x hidden), and whether each was shortened. `plain` is the reference path."""
 
     layers = [max(1, round(tap * len(backbone.layers))) for tap in TAPS]

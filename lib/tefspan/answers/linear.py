@@ -6,56 +6,32 @@ A level stands for its place on its scale, from 0 to 1, so that questions with d
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from safetensors import SafetensorError
 from safetensors.numpy import load, save
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from tefspan.answers import stored
 from tefspan.defaults import Hardware
-from tefspan.learn.features import Standard, count_runs, rarity_of, weigh_runs
+from tefspan.learn.features import count_runs, rarity_of, weigh_runs
 from tefspan.learn.folds import held_out
 from tefspan.learn.head import Array, fit_calibration, fit_ridge
 from tefspan.ruspan.questions import Answer, Question
 
+if TYPE_CHECKING:
+    from tefspan.answers.frozen import Reader
+
 # A saved scorer has learnt these features. Changing one needs a new scorer format.
-COMPONENTS = 1000
-_STATES_LENGTH = 2**0.5  # the words have length one, so the states count double
-_FITTED_ON = 5000  # answers at most, for the components
 _MOST_PLACES = 13  # on the scale, at which the head has an output
 _USUAL_WEIGHTS = np.array([4.0, 0.0, 0.0, 0.0])  # of the calibration, before any answer is seen
 _PENALTIES = {"answers": (0.5, 2.0), "questions": (2.0, 10.0)}  # a new question is served by a smoother head
 _WINDOW = 2000  # answers scored at a time, which keeps memory flat
-
-
-@dataclass(frozen=True)
-class Reduction:
-    """A model's states, standardised, scaled to one length, and cut to their leading components."""
-
-    mean: Array
-    spread: Array
-    components: Array
-
-    @classmethod
-    def fit(cls, states: Array) -> Reduction:
-        some = states[np.random.default_rng(0).permutation(len(states))[:_FITTED_ON]]
-        standard = Standard.of(some)
-        components = randomized_svd(standard(some), min(COMPONENTS, *some.shape), n_iter=2, random_state=0)[2]
-        return cls(standard.mean, standard.spread, (_STATES_LENGTH * components).astype(np.float16))
-
-    def __call__(self, states: Array) -> Array:
-        components = self.components.astype(np.float32)
-        parts = np.array_split(states, 1 + len(states) // 1000)  # so that no second copy of all is made
-        return np.vstack([Standard(self.mean, self.spread)(part) @ components.T for part in parts])
 
 
 @dataclass(frozen=True)
@@ -70,32 +46,28 @@ class Inputs:
     def __getitem__(self, rows: Array) -> Inputs:
         return Inputs(self.question[rows], self.levels[rows], self.words[rows], self.numbers[rows])
 
+    def without_words(self) -> Inputs:
+        return replace(self, words=sparse.csr_array(self.words.shape, dtype=np.float32))
+
 
 def describe(
-    answers: Sequence[Answer],
-    questions: Mapping[str, Question],
-    trained_on: Sequence[str],
-    states: Array | None = None,
-    use_words: bool = True,
+    answers: Sequence[Answer], questions: Mapping[str, Question], trained_on: Iterable[str], states: Array
 ) -> Inputs:
     """Every answer also has a constant, its length, and its likeness to the sample solution."""
     asked = [questions[answer.question_id] for answer in answers]
-    words = count_runs([answer.text for answer in answers])
-    solutions = count_runs([each.solution or list(each.levels.values())[-1] for each in asked])
+    words = _count_once([answer.text for answer in answers])
+    solutions = _count_once([each.solution or list(each.levels.values())[-1] for each in asked])
     likeness = sparse.csr_array(normalize(words) * normalize(solutions)).sum(axis=1)
     length = np.log1p([len(answer.text) for answer in answers])
-    numbers = np.column_stack([np.full(len(answers), 0.5), (length - 4) / 4, likeness])
+    numbers = np.column_stack([np.full(len(answers), 0.5), (length - 4) / 4, likeness, states])
     number_of = {key: number for number, key in enumerate(trained_on, 1)}
-    return Inputs(
-        np.array([number_of.get(answer.question_id, 0) for answer in answers]),
-        np.array([len(each.levels) for each in asked]),
-        words if use_words else sparse.csr_array(words.shape, dtype=np.float32),
-        (numbers if states is None else np.hstack([numbers, states])).astype(np.float32),
-    )
+    question = np.array([number_of.get(answer.question_id, 0) for answer in answers])
+    return Inputs(question, np.array([len(each.levels) for each in asked]), words, numbers.astype(np.float32))
 
 
-def places_on(levels: int) -> Array:
-    return np.linspace(0, 1, levels)
+def _count_once(texts: list[str]) -> sparse.csr_array:
+    rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    return count_runs(list(rows))[[rows[text] for text in texts]]
 
 
 @dataclass(frozen=True)
@@ -109,8 +81,8 @@ class Head:
     places: Array
 
     @classmethod
-    def fit(cls, inputs: Inputs, gold: Array, places: Array, penalty: float) -> Head:
-        """`gold` is each answer's level, counted from 0."""
+    def fit(cls, inputs: Inputs, gold: Array, places: Array, penalties: Sequence[float]) -> list[Head]:
+        """One for each penalty. `gold` is each answer's level, counted from 0."""
         rarity = rarity_of(inputs.words)
         features = _features(inputs, rarity)
         columns = np.unique(features.indices)
@@ -118,29 +90,24 @@ class Head:
         place = gold[:, None] / steps
         # 1 at the answer's own place, falling to 0 at the next level: on its own scale, an indicator.
         width = np.maximum(1 / steps, 1 / (_MOST_PLACES - 1))
-        fits = (1 - abs(places - place) / width).clip(0)
-        weights, intercept = fit_ridge(_keep(features, columns), np.hstack([fits, place]), penalty)
-        return cls(rarity, columns, weights, intercept, places)
+        targets = np.hstack([(1 - abs(places - place) / width).clip(0), place])
+        kept = _keep(features, columns)
+        return [cls(rarity, columns, *fit_ridge(kept, targets, penalty), places) for penalty in penalties]
 
     def __call__(self, inputs: Inputs) -> list[Array]:
         """For each answer, (levels, 4): what the calibration knows of each of its levels."""
         outputs = _keep(_features(inputs, self.rarity), self.columns) @ self.weights + self.intercept
-        signs = []
-        for (*fits, expected), levels in zip(outputs, inputs.levels, strict=True):
-            own = places_on(levels)
+        signs: dict[int, Array] = {}
+        for levels in set(inputs.levels):
+            rows = np.flatnonzero(inputs.levels == levels)
+            own = np.linspace(0, 1, levels)
+            interpolation = [np.interp(own, self.places, unit) for unit in np.eye(len(self.places))]
+            fits = outputs[rows, :-1] @ interpolation
+            nearness = -((own - outputs[rows, -1:]) ** 2)
             is_between = (own > 0) & (own < 1)
-            signs.append(
-                np.column_stack(
-                    [np.interp(own, self.places, fits), -((own - expected) ** 2), own, is_between]
-                )
-            )
-        return signs
-
-
-def places_of(inputs: Inputs) -> Array:
-    """Every place that some question's scale has, or an even grid where those are many."""
-    places = np.unique(np.hstack([places_on(levels) for levels in set(inputs.levels)]).round(6))
-    return places if len(places) <= _MOST_PLACES else places_on(_MOST_PLACES)
+            stacked = np.stack(np.broadcast_arrays(fits, nearness, own, is_between), axis=-1)
+            signs.update(zip(rows.tolist(), stacked, strict=True))
+        return [signs[row] for row in range(len(outputs))]
 
 
 def _features(inputs: Inputs, rarity: Array) -> sparse.csr_array:
@@ -164,16 +131,14 @@ def _keep(features: sparse.csr_array, columns: Array) -> sparse.csr_array:
     return sparse.csr_array(parts, shape=(features.shape[0], len(columns)))
 
 
-def calibrated(signs: Sequence[Array], weights: Array) -> list[Array]:
+def _calibrated(signs: Iterable[Array], weights: Array) -> list[Array]:
     return [softmax(each @ weights) for each in signs]
 
 
-@dataclass(frozen=True)
-class Reader:
-    """A frozen backbone, and how its states are cut down."""
-
-    backbone: Any
-    reduction: Reduction
+def log_loss(judged: Iterable[Array], gold: Iterable[int]) -> float:
+    """It tells candidates apart with fewer answers than any count of right ones."""
+    right = [p[level] for p, level in zip(judged, gold, strict=True)]
+    return float(-np.log(np.maximum(right, 1e-6)).mean())
 
 
 @dataclass
@@ -186,21 +151,16 @@ class LinearScorer:
     def judge(
         self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
     ) -> list[stored.Judged]:
-        states = None
-        shortened = np.zeros(len(answers), bool)
+        states, shortened = np.empty((len(answers), 0)), np.zeros(len(answers), bool)
         if self.reader:
-            from tefspan.answers.frozen import read_states
-
-            states, shortened = read_states(self.reader.backbone, answers, questions, progress)
-            states = self.reader.reduction(states)
-        trained_on = list(self.description.questions)
-        use_words = self.description.settings.get("words", True)
+            states, shortened = self.reader(answers, questions, progress)
         p = []
         for start in range(0, len(answers), _WINDOW):
             window = slice(start, start + _WINDOW)
-            own_states = None if states is None else states[window]
-            inputs = describe(answers[window], questions, trained_on, own_states, use_words)
-            p += calibrated(self.head(inputs), self.calibration)
+            inputs = describe(answers[window], questions, self.description.questions, states[window])
+            if not self.description.settings.get("words", True):
+                inputs = inputs.without_words()
+            p += _calibrated(self.head(inputs), self.calibration)
         return list(zip(p, shortened.tolist(), strict=True))
 
     def serialised(self) -> bytes:
@@ -210,102 +170,48 @@ class LinearScorer:
         return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
-def read_with(
-    hardware: Hardware, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
-) -> tuple[Reader, Array]:
-    """A reader fitted to these answers, and their reduced states."""
-    from tefspan.answers.frozen import load_reader, read_states
+def cross_validate(
+    inputs: Inputs, gold: Array, folds: Array, hold_out: str, reader: Reader | None
+) -> tuple[list[Array], Callable[[stored.Description], stored.Marker]]:
+    """Under the penalty that suits best: each answer's held-out probabilities, and how to refit on all of them."""
+    # Every place that some question's scale has, or an even grid where those are many.
+    places = np.unique(np.hstack([np.linspace(0, 1, levels) for levels in set(inputs.levels)]).round(6))
+    if len(places) > _MOST_PLACES:
+        places = np.linspace(0, 1, _MOST_PLACES)
+    penalties = _PENALTIES[hold_out]
 
-    backbone = load_reader(hardware)
-    states, _ = read_states(backbone, answers, questions, progress)
-    reduction = Reduction.fit(states)
-    return Reader(backbone, reduction), reduction(states)
+    def predict(kept: Array, held: Array) -> Iterable[tuple[Array, ...]]:
+        heads = Head.fit(inputs[kept], gold[kept], places, penalties)
+        return zip(*(head(inputs[held]) for head in heads), strict=True)
 
+    tried = []
+    for penalty, signs in zip(penalties, zip(*held_out(folds, predict), strict=True), strict=True):
+        # Were the first two weights negative, a level would become likelier the less it fits.
+        calibration = fit_calibration(signs, gold, _USUAL_WEIGHTS, [3, 3, 1, 1], lowest=[0, 0, None, None])
+        tried.append((_calibrated(signs, calibration), penalty, calibration))
+    p, penalty, calibration = min(tried, key=lambda each: log_loss(each[0], gold))
 
-@dataclass(frozen=True)
-class Candidate:
-    """One way to score, with each training answer's probabilities from the folds that did not hold it."""
+    def refit(description: stored.Description) -> LinearScorer:
+        [head] = Head.fit(inputs, gold, places, [penalty])
+        settings = {"penalty": penalty, "words": inputs.words.nnz > 0}
+        description = replace(description, method="frozen" if reader else "words", settings=settings)
+        return LinearScorer(
+            description.using(reader.backbone) if reader else description, head, calibration, reader
+        )
 
-    name: str
-    inputs: Inputs
-    gold: Array
-    reader: Reader | None
-    penalty: float
-    calibration: Array
-    held_out: list[Array]
-
-    def refit(self, description: stored.Description) -> LinearScorer:
-        head = Head.fit(self.inputs, self.gold, places_of(self.inputs), self.penalty)
-        settings = {"penalty": self.penalty, "words": self.inputs.words.nnz > 0}
-        description = replace(description, method="words", settings=settings)
-        if self.reader:
-            backbone = self.reader.backbone
-            model = {"model": backbone.name, "revision": backbone.revision, "precision": backbone.precision}
-            description = replace(description, method="frozen", load_in_4bit=backbone.in_4bit, **model)
-        return LinearScorer(description, head, self.calibration, self.reader)
-
-
-def candidates(
-    answers: Sequence[Answer],
-    questions: Mapping[str, Question],
-    folds: Array,
-    hold_out: str,
-    reading: tuple[Reader, Array] | None = None,
-) -> Iterator[Candidate]:
-    """The words; or with a `reading`, the states without and with them. Each has the penalty that suits it best."""
-    reader, states = reading or (None, None)
-    trained_on = list(dict.fromkeys(answer.question_id for answer in answers))
-    gold = np.array([list(questions[each.question_id].levels).index(str(each.level)) for each in answers])
-    for name in ["frozen", "frozen with words"] if reading else ["words"]:
-        inputs = describe(answers, questions, trained_on, states, use_words="words" in name)
-        tried = [
-            Candidate(name, inputs, gold, reader, penalty, *_cross_validate(inputs, gold, folds, penalty))
-            for penalty in _PENALTIES[hold_out]
-        ]
-        yield min(tried, key=lambda candidate: log_loss(candidate.held_out, gold))
-
-
-def _cross_validate(inputs: Inputs, gold: Array, folds: Array, penalty: float) -> tuple[Array, list[Array]]:
-    """The calibration, and each answer's held-out probabilities under it."""
-    places = places_of(inputs)
-    signs = held_out(
-        folds, lambda kept, held: Head.fit(inputs[kept], gold[kept], places, penalty)(inputs[held])
-    )
-    # Were the first two weights negative, a level would become likelier the less it fits.
-    calibration = fit_calibration(signs, gold, _USUAL_WEIGHTS, [3, 3, 1, 1], lowest=[0, 0, None, None])
-    return calibration, calibrated(signs, calibration)
-
-
-def log_loss(judged: Iterable[Array], gold: Iterable[int]) -> float:
-    """It tells candidates apart with fewer answers than any count of right ones."""
-    right = [p[level] for p, level in zip(judged, gold, strict=True)]
-    return float(-np.log(np.maximum(right, 1e-6)).mean())
+    return p, refit
 
 
 def restore(
-    folder: str | Path,
-    description: stored.Description,
-    weights: bytes,
-    device: str | None,
-    precision: str | None,
-    load_in_4bit: bool,
+    folder: str | Path, description: stored.Description, weights: bytes, hardware: Hardware
 ) -> stored.Marker:
-    try:
+    with stored.reading(folder):
         arrays = load(weights)
         calibration = arrays["calibration"]
         head = Head(*(arrays[each.name] for each in fields(Head)))
-        if description.method == "words":
-            return LinearScorer(description, head, calibration, None)
-        reduction = Reduction(*(arrays[each.name] for each in fields(Reduction)))
-    except (SafetensorError, KeyError) as error:
-        raise stored.damaged(folder, error) from error
+    if description.method == "words":
+        return LinearScorer(description, head, calibration, None)
 
-    from tefspan.answers.frozen import has_int8, load_reader
+    from tefspan.answers.frozen import Reader
 
-    if precision is None and description.precision == "int8":
-        precision = "int8" if has_int8(device) and not load_in_4bit else "float32"
-        if precision != "int8":
-            warnings.warn("This scorer was made in int8, which cannot run here. Using float32.", stacklevel=3)
-    hardware = Hardware(description.model, device, precision, load_in_4bit)
-    reader = Reader(load_reader(hardware, description.revision), reduction)
-    return LinearScorer(description, head, calibration, reader)
+    return LinearScorer(description, head, calibration, Reader.restore(folder, description, arrays, hardware))

@@ -1,34 +1,107 @@
-"""What a job tells the teacher, in the terminal and on a page: what to do next, and how far to trust the scorer."""
+"""How well a scorer agrees with people, and what a job tells the teacher of it, in the terminal and on a page."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from math import ceil, inf
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import t
 
-from tefspan.answers.grading import Grading
-from tefspan.answers.stored import Trained
-from tefspan.answers.trust import (
+from tefspan.answers.grading import (
     MOST_WRONG,
+    Grading,
     Scales,
     Trust,
-    agreement_of,
+    beats_guessing,
+    by_question,
+    credit,
     error_bound,
-    group_gaps,
-    validation_table,
+    right_by_guessing,
 )
-from tefspan.errors import counted
+from tefspan.answers.outputs import review_sheet
+from tefspan.answers.stored import Check, Trained
+from tefspan.answers.students import grouped
+from tefspan.errors import counted, listed
 from tefspan.files.writing import write_page
-from tefspan.statistics import FEWEST, confusion
+from tefspan.statistics import FEWEST, agreement, confusion, macro_f1
 
 # The limits at which assessment research asks for a second look (Williamson, Xi and Breyer, 2012).
 LEAST_QWK = 0.70
 MOST_BEHIND_PEOPLE = 0.10
 MOST_SHIFT = 0.15
 MOST_GROUP_GAP = 0.10
+_COUNTS = ["answers", "earned credit", "given none"]
 _LEADING = ["answers", "exact", "commonest", "QWK", "earned credit", "given none"]
 _MOST_LINES = 20  # of questions, in the terminal
+
+
+def validation_table(checks: Sequence[Check], scales: Scales) -> pd.DataFrame:
+    """The first row is for all answers. Its rates are means over the questions, since pooling flatters."""
+    rows = {}
+    for key, own in by_question(checks).items():
+        has_credit, is_denied = credit(own, scales)
+        rows[key] = _agreement(own, scales[key]) | {
+            "macro-F1": _macro_f1(own),
+            "commonest": right_by_guessing(own) / len(own),
+            "earned credit": has_credit.sum(),
+            "given none": is_denied.sum(),
+        }
+    overall = {}
+    for name in rows[key]:
+        known = [row for row in rows.values() if not np.isnan(row[name])]
+        values, weights = [row[name] for row in known], [row["answers"] for row in known]
+        overall[name] = sum(values) if name in _COUNTS else np.dot(values, weights) / (sum(weights) or np.nan)
+    overall["macro-F1"] = _macro_f1(checks)
+    return pd.DataFrame([overall, *rows.values()], pd.Index(["all questions", *rows], name="question_id"))
+
+
+def _agreement(checks: Sequence[Check], scale: Trained) -> dict[str, float]:
+    """On one question."""
+    marks = [scale.levels.index(each.mark) for each in checks]
+    predictions = [scale.levels.index(each.prediction) for each in checks]
+    return {"answers": len(checks)} | agreement(marks, predictions, scale.values)
+
+
+def _macro_f1(checks: Sequence[Check]) -> float:
+    return macro_f1([each.mark for each in checks], [each.prediction for each in checks]) / 100
+
+
+def group_gaps(
+    checks: Sequence[Check], scales: Scales, groups: pd.Series, students: pd.Series
+) -> pd.DataFrame:
+    """How much kinder the scorer is to each group than to the others, in standard deviations of the marks.
+
+    The answers to all questions are pooled, and a student's count as one. The intervals hold together at 95%.
+    """
+    share_of = {}
+    for key, scale in scales.items():
+        share_of[key] = dict(zip(scale.levels, scale.values / np.ptp(scale.values), strict=True))
+    pairs = [
+        (share_of[each.question_id][each.mark], share_of[each.question_id][each.prediction])
+        for each in checks
+    ]
+    shares = pd.DataFrame(pairs, columns=["mark", "prediction"], dtype=float)
+    centred = shares - shares.groupby(np.array([each.question_id for each in checks])).transform("mean")
+    kindness = (centred.prediction - centred.mark) / (centred.mark.std() or np.nan)
+    tests = groups.nunique() if groups.nunique() > 2 else 1
+    rows = {}
+    for name in groups.unique():
+        sides = [kindness[groups == name], kindness[groups != name]]
+        sums = [(side - side.mean()).groupby(students).sum() for side in sides]
+        fewest = min(map(len, sums))
+        gap = sides[0].mean() - sides[1].mean() if fewest >= FEWEST else np.nan
+        variance = sum(
+            own.var() * len(own) / max(len(side), 1) ** 2 for own, side in zip(sums, sides, strict=True)
+        )
+        margin = t.ppf(1 - 0.025 / tests, fewest - 1) * np.sqrt(variance)
+        rows[name] = {"answers": len(sides[0]), "gap": gap, "low": gap - margin, "high": gap + margin}
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+# In words
 
 
 def agreement_text(validation: pd.DataFrame) -> str:
@@ -44,75 +117,86 @@ def agreement_text(validation: pd.DataFrame) -> str:
     )
 
 
-def findings(grading: Grading, advice: str) -> str:
-    checked = _checked_here(grading)
-    agreement = [agreement_text(validation_table(checked, grading.scales))] if len(checked) else []
-    return "\n".join([*agreement, advice, _outcome(grading)])
+def findings(grading: Grading) -> str:
+    checks = _checked_here(grading)
+    agreement = [agreement_text(validation_table(checks, grading.scales))] if checks else []
+    return "\n".join([*agreement, _advice(grading.trust), _outcome(grading)])
 
 
-def _checked_here(grading: Grading) -> pd.DataFrame:
-    return grading.checked[grading.checked.question_id.isin(grading.rows.question_id)]
+def _checked_here(grading: Grading) -> list[Check]:
+    return [each for each in grading.trust.checks if each.question_id in grading.roll.by_question]
 
 
 def _outcome(grading: Grading) -> str:
-    rows = grading.rows
-    by = rows.scored_by[rows.why == ""].value_counts()
+    by = Counter(grading.rows.scored_by.where(grading.rows.why == "", "flag"))
     return (
-        f"Answers with your mark: {by.get('person', 0):,}. With the scorer's: {by.get('model', 0):,}. "
-        f"Blank: {by.get('blank', 0):,}. Flagged for you: {(rows.why != '').sum():,}."
+        f"Answers with your mark: {by['person']:,}. With the scorer's: {by['model']:,}. Blank: {by['blank']:,}. "
+        f"Flagged for you: {by['flag']:,}."
     )
 
 
-def advice(grading: Grading, target: float | None) -> str:
-    """What the checked marks say about scoring without a person."""
-    checked, trust = grading.checked, grading.trust
-    if len(checked) < FEWEST:
+def _advice(trust: Trust) -> str:
+    """What the checks say about scoring without a person."""
+    if len(trust.checks) < FEWEST:
         return "Too few marks can check the scorer. Draw a hundred or more with `tefspan sample`, and train on them."
     if not trust.questions:
         return (
             "On no question does the scorer do better than the commonest level. Mark more, and train again."
         )
-    table = trust.trade_off
-    if np.isfinite(trust.least):
-        row = table[table.threshold == trust.least].iloc[0]
-        promise = f", and with 95% assurance on at most {100 * target:g}% of such answers" if target else ""
+    most_wrong = f"at most {100 * (trust.target or MOST_WRONG):g}%"
+    if trust.least < inf:
+        cut = next(cut for cut in trust.cuts if cut.threshold == trust.least)
+        promise = f", and with 95% assurance on {most_wrong} of such answers" if trust.target else ""
         return (
             f"Its marks stand from a confidence of {trust.least:.3g}, on {counted(len(trust.questions), 'question')}. "
-            f"There it differed from you on {row.errors:,.0f} of {row.kept:,.0f} held-out marks{promise}."
+            f"There it differed from you on {cut.errors:,} of {cut.kept:,} held-out marks{promise}."
         )
-    missed = (
-        f"An error rate of at most {100 * (target or MOST_WRONG):g}% cannot be shown, so every unmarked answer "
-        "is flagged."
-    )
-    if table.empty:
+    missed = f"An error rate of {most_wrong} cannot be shown, so every unmarked answer is flagged."
+    if not trust.cuts:
         return f"{missed} The scorer is sure of too few of your marks. Mark more, and train again."
-    best = table.loc[table.bound.idxmin()]
-    evidence = (
-        f"The scorer differed from you on {best.errors:,.0f} of its {best.kept:,.0f} surest held-out marks, but "
-        f"the true rate may be as high as {np.ceil(100 * best.bound):.0f}%."
+    best = min(trust.cuts, key=lambda cut: cut.bound)
+    return (
+        f"{missed} The scorer differed from you on {best.errors:,} of its {best.kept:,} surest held-out marks, but "
+        f"the true rate may be as high as {ceil(100 * best.bound)}%. {_more_marks(trust)}"
     )
-    return f"{missed} {evidence} {_more_marks(trust, len(checked), target or MOST_WRONG)}"
 
 
-def _more_marks(trust: Trust, marks: int, target: float) -> str:
+def _more_marks(trust: Trust) -> str:
     """How many it would take if the error rates stayed as they are, with one error added for caution."""
-    table = trust.trade_off
-    rates = (table.errors + 1) / (table.kept + 1)
+    _, kept, errors, _ = np.transpose(trust.cuts)
+    rates = (errors + 1) / (kept + 1)
     for times in np.geomspace(1.1, 20, 40):
-        if (error_bound(times * rates * table.kept, times * table.kept, trust.risk) <= target).any():
-            more = 10 * int(np.ceil((times - 1) * marks / 10))
+        if error_bound(times * rates * kept, times * kept, trust.risk).min() <= (trust.target or MOST_WRONG):
+            more = 10 * ceil((times - 1) * len(trust.checks) / 10)
             return f"Narrowing that will take about {more:,} more random marks, or more."
     return "More checking will hardly narrow that enough. Training on twice as many marks may."
 
 
-def write_training_report(path: Path, info: Mapping[str, Any], checked: pd.DataFrame, scales: Scales) -> None:
-    steps = [
-        "Score the class with `tefspan score`. It flags the answers that the scorer cannot be trusted with."
-    ]
-    counts = f"{counted(len(checked), 'mark')} can be compared with a scorer that had not seen them."
-    notes = ["These held-out answers also chose the epoch, so the figures flatter the scorer a little."]
-    values = {"steps": steps, "counts": counts, "notes": [] if "folds" in info else notes}
-    _write(path, "Validation of a scorer", info, checked, scales, list(scales), **values)
+def review_step(count: int, sheets: Sequence[object]) -> str:
+    task = f"Mark the {counted(count, 'flagged answer')}"
+    if not sheets:
+        return f"{task}. `--review FILE.xlsx` writes them to a sheet."
+    return (
+        f"{task}, in the `score` column of {listed(sheets)}. After each sitting, run the same command again."
+    )
+
+
+# On a page
+
+
+def write_training_report(path: Path, info: Mapping[str, Any], checks: list[Check], scales: Scales) -> None:
+    flattered = "These held-out answers also chose the epoch, so the figures flatter the scorer a little."
+    write_page(
+        "answers",
+        path,
+        title="Validation of a scorer",
+        notes=[] if "folds" in info else [flattered],
+        steps=[
+            "Score the class with `tefspan score`. It flags the answers that the scorer cannot be trusted with."
+        ],
+        counts=f"{counted(len(checks), 'mark')} can be compared with a scorer that had not seen them.",
+        **_of_scorer(info, checks, scales, []),
+    )
 
 
 def write_report(
@@ -120,41 +204,43 @@ def write_report(
     info: Mapping[str, Any],
     grading: Grading,
     groups: Mapping[str, list[str]],
-    second: list[str] | None,
-    steps: Sequence[str],
+    second: list[str],
+    flagged: pd.DataFrame,
+    sheets: Sequence[Path],
     notes: Sequence[str],
 ) -> None:
-    """`groups` and `second`, another rater's levels, have a value for each answer."""
-    rows = grading.rows
-    asked = list(rows.question_id.unique())
-    checked = _checked_here(grading)
-    own = checked.dropna(subset="position")
-
-    def of_own(values: Sequence[Any]) -> pd.Series:
-        return pd.Series([values[int(at)] for at in own.position], own.index, dtype=object)
-
-    if second:
-        checked = checked.assign(second=of_own(second).replace("", np.nan))
-    students = of_own(list(grading.roll.people.student[rows.place]))
-    gaps = {name: group_gaps(own, grading.scales, of_own(cells), students) for name, cells in groups.items()}
-    _write(
+    """`groups` have a value for each answer, and so has `second`, another rater's levels, unless it is empty."""
+    responses, own = grading.roll.responses, grading.own
+    students = pd.Series([each.attempt.student for each in own], dtype=object)
+    gaps = {}
+    for name, cells in groups.items():
+        members = pd.Series(
+            [cell for each, cell in zip(responses, cells, strict=True) if each in own], dtype=object
+        )
+        gaps[name] = group_gaps(list(own.values()), grading.scales, members, students)
+    twice = [
+        (own[each], level) for each, level in zip(responses, second, strict=False) if level and each in own
+    ]
+    # The page may be passed on, so it names no folder.
+    steps = [review_step(len(flagged), [sheet.name for sheet in sheets])] if len(flagged) else []
+    checks = _checked_here(grading)
+    cuts = {
+        f"{cut.threshold:.3g}": (cut.kept, cut.errors, f"{ceil(100 * cut.bound)}%")
+        for cut in grading.trust.cuts
+    }
+    trade = pd.DataFrame(cuts.values(), list(cuts), ["held-out marks", "errors", "true rate at most"])
+    write_page(
+        "answers",
         path,
-        f"Scores for {Path(grading.roll.table.name).name}",
-        info,
-        checked,
-        grading.scales,
-        asked,
-        steps=steps,
-        trade=_shown_trade_off(grading.trust.trade_off),
-        counts=f"{_outcome(grading)} In all, {counted(len(checked), 'mark')} can be compared fairly.",
+        title=f"Scores for {Path(grading.roll.table.name).name}",
         notes=[*notes, *(alarm for name, table in gaps.items() for alarm in _group_alarms(name, table))],
-        review=[
-            (key, own.to_dict("records")) for key, own in grading.review().groupby("question_id", sort=False)
-        ],
-        given={
-            key: part.final_score.value_counts().sort_index() for key, part in rows.groupby("question_id")
-        },
+        steps=[*steps, _advice(grading.trust)],
+        counts=f"{_outcome(grading)} In all, {counted(len(checks), 'mark')} can be compared fairly.",
+        trade=trade.rename_axis("from a confidence of"),
         gaps=[table.astype(object).fillna("too few").rename_axis(name) for name, table in gaps.items()],
+        review=grouped(review_sheet(grading.roll, flagged).itertuples(), lambda row: row.question_id),
+        given=grading.rows.groupby(["question_id", "final_score"]).size(),
+        **_of_scorer(info, checks, {key: grading.scales[key] for key in grading.roll.by_question}, twice),
     )
 
 
@@ -167,60 +253,53 @@ def _group_alarms(column: str, gaps: pd.DataFrame) -> list[str]:
     ]
 
 
-def _write(
-    path: Path,
-    title: str,
-    info: Mapping[str, Any],
-    checked: pd.DataFrame,
-    scales: Scales,
-    asked: list[str],
-    **values: Any,
-) -> None:
-    sections = [_section(scales[key], checked[checked.question_id == key]) | {"name": key} for key in asked]
-    if len(checked):
-        summary = validation_table(checked, scales)
-        values["summary"] = pd.concat([summary[1:], summary[:1]])[_LEADING]
+def _of_scorer(
+    info: Mapping[str, Any], checks: list[Check], scales: Scales, twice: list[tuple[Check, str]]
+) -> dict[str, Any]:
+    """What both pages show. `twice` pairs a check with the second rater's level."""
+    values: dict[str, Any] = {"info": info, "sections": {}}
+    of_questions = by_question(checks)
+    for key, scale in scales.items():
+        pairs = [pair for pair in twice if pair[0].question_id == key]
+        tables, flags = _section(of_questions[key], scale, pairs) if key in of_questions else ([], [])
+        values["sections"][key] = {"question": scale.question, "tables": tables, "flags": flags}
+    if checks:
+        summary = validation_table(checks, scales)
+        summary = pd.concat([summary[1:], summary[:1]]).rename_axis("question")
+        denied = [
+            f"{none} of {earned}" for none, earned in summary[["given none", "earned credit"]].to_numpy()
+        ]
+        values["summary"] = summary[_LEADING[:4]].assign(denied=denied)
     if info.get("comparison"):
         values["comparison"] = pd.DataFrame(info["comparison"]).set_index("candidate").astype(str)
-    write_page("answers", path, title=title, info=info, sections=sections, **values)
+    return values
 
 
-def _shown_trade_off(table: pd.DataFrame) -> pd.DataFrame | None:
-    if table.empty:
-        return None
-    most = np.ceil(100 * table.bound).map("{:.0f}%".format)
-    shown = pd.DataFrame({"held-out marks": table.kept, "errors": table.errors, "true rate at most": most})
-    return shown.set_axis(table.threshold.map("{:.3g}".format)).rename_axis("from a confidence of")
-
-
-def _section(scale: Trained, rows: pd.DataFrame) -> dict[str, Any]:
-    if rows.empty:
-        return {"question": scale.question, "tables": [], "flags": []}
-    figures = {"the scorer": agreement_of(rows, "prediction", scale)}
-    flags = _flags(rows, figures["the scorer"])
-    if "second" in rows and len(twice := rows[rows.second.notna()]):
-        figures["the scorer, where there is a second rater"] = alike = agreement_of(
-            twice, "prediction", scale
-        )
-        figures["the second rater"] = people = agreement_of(twice, "second", scale)
-        if (behind := round(people["QWK"] - alike["QWK"], 2)) > MOST_BEHIND_PEOPLE:
-            flags.append(f"QWK is {behind:.2f} below that between people, over {MOST_BEHIND_PEOPLE:.2f}.")
-    tables = [
-        pd.DataFrame.from_dict(figures, orient="index").rename_axis("agreement with the first rater"),
-        confusion(rows.mark, rows.prediction, scale.levels).rename_axis("people (rows), scorer (columns)"),
-    ]
-    return {"question": scale.question, "tables": tables, "flags": flags}
-
-
-def _flags(rows: pd.DataFrame, figures: Mapping[str, float]) -> list[str]:
-    """Each limit is held against the figure as it is shown."""
+def _section(
+    checks: list[Check], scale: Trained, twice: list[tuple[Check, str]]
+) -> tuple[list[pd.DataFrame], list[str]]:
+    """One question's tables and warnings. Each limit is held against the figure as it is shown."""
+    figures = _agreement(checks, scale)
+    raters = {"the scorer": figures}
     flags = []
-    if len(rows) < FEWEST:
-        flags.append(f"With only {counted(len(rows), 'mark')} to compare, these figures are rough.")
-    if (rows.mark == rows.prediction).sum() <= rows.mark.value_counts().max():
+    if len(checks) < FEWEST:
+        flags.append(f"With only {counted(len(checks), 'mark')} to compare, these figures are rough.")
+    if not beats_guessing(checks):
         flags.append("The scorer does no better than the commonest level, so this question is yours.")
     if round(figures["QWK"], 2) < LEAST_QWK:
         flags.append(f"QWK is {figures['QWK']:.2f}, under {LEAST_QWK:.2f}.")
     if round(abs(figures["SMD"]), 2) > MOST_SHIFT:
         flags.append(f"SMD is {figures['SMD']:+.2f}, over {MOST_SHIFT:.2f} either way.")
-    return flags
+    if twice:
+        alike = _agreement([check for check, _ in twice], scale)
+        people = _agreement([check._replace(prediction=level) for check, level in twice], scale)
+        raters |= {"the scorer, where there is a second rater": alike, "the second rater": people}
+        if (behind := round(people["QWK"] - alike["QWK"], 2)) > MOST_BEHIND_PEOPLE:
+            flags.append(f"QWK is {behind:.2f} below that between people, over {MOST_BEHIND_PEOPLE:.2f}.")
+    counts = confusion([each.mark for each in checks], [each.prediction for each in checks], scale.levels)
+    return [
+        pd.DataFrame(raters.values(), list(raters), dtype=object).T.rename_axis(
+            "agreement with the first rater"
+        ),
+        counts.rename_axis("people (rows), scorer (columns)"),
+    ], flags

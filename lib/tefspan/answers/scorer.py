@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -11,10 +12,11 @@ from typing import Any
 
 import pandas as pd
 
-from tefspan.answers import stored
-from tefspan.answers.roll import LOG, Reviews, Sheets, read_roll
+from tefspan.answers import outputs, stored
+from tefspan.answers.roll import LOG, Sheets, read_roll
 from tefspan.answers.rubrics import RubricSource
-from tefspan.answers.students import check_totals, check_upload, lines_that_count
+from tefspan.answers.students import grouped, that_count
+from tefspan.defaults import Hardware
 from tefspan.errors import InputError, counted, listed, unknown
 from tefspan.files.table import TableSource, as_list
 from tefspan.files.writing import check_fits, check_outputs, write_table
@@ -49,7 +51,7 @@ class Scorer:
         """An instruction model that scores from the rubric alone. Its scores are unvalidated, and it says so."""
         from tefspan.answers.adapter_scorer import untrained
 
-        marker = untrained(model, device, precision, load_in_4bit)
+        marker = untrained(Hardware(str(model), device, precision, load_in_4bit))
         return cls(lambda: marker)
 
     @classmethod
@@ -62,17 +64,15 @@ class Scorer:
         load_in_4bit: bool = False,
     ) -> Scorer:
         """Load a saved scorer. One that was trained in 4 bits always loads in 4 bits."""
-        description = stored.read_description(dir)
-        weights = stored.read_weights(dir, description)
+        description, weights = stored.read_scorer(dir)
         if description.method in stored.LINEAR:
             from tefspan.answers.linear import restore
         else:
             from tefspan.answers.adapter_scorer import restore
         if precision is None and description.precision == "float32":
             precision = "float32"  # any hardware has it, so the scores stay as they were
-        marker = restore(
-            dir, description, weights, device, precision, load_in_4bit or description.load_in_4bit
-        )
+        hardware = Hardware(description.model, device, precision, load_in_4bit or description.load_in_4bit)
+        marker = restore(dir, description, weights, hardware)
         return cls(lambda: marker)
 
     @classmethod
@@ -126,21 +126,21 @@ class Scorer:
         `review` that is there already are read, and it is left as it is.
         """
         _check_options(target_error, attempt, upload)
-        reviews = Reviews.at(review)
-        sheets = reviews.with_marks(marks)
-        for_teacher = feedback and Path(feedback).with_stem(f"{Path(feedback).stem}_teacher")
-        outputs = [out, gradebook, reviews.free, upload, feedback, for_teacher]
-        check_outputs([table, rubrics, sheets], outputs, report)
+        reviews = outputs.Reviews(Path(review)) if review else None
+        sheets = reviews.with_marks(marks) if reviews else marks
+        for_teacher = Path(feedback).with_stem(f"{Path(feedback).stem}_teacher") if feedback else None
+        paths = [out, gradebook, reviews.free if reviews else None, upload, feedback, for_teacher]
+        check_outputs([table, rubrics, sheets], paths, report)
+        if (group or second_score) and not report:
+            raise InputError("--group and --second-score show only in a report: add --report FILE.html.")
         roll = read_roll(table, rubrics, sheets, columns=columns, encoding=encoding, sheet=sheet, limit=limit)
         groups = {name: roll.table.groups(name) for name in as_list(group)}
-        second = roll.levels_in(second_score) if second_score else None
-        if (groups or second) and not report:
-            raise InputError("--group and --second-score show only in a report: add --report FILE.html.")
+        second = roll.marks_in(list(roll.table.required(second_score))) if second_score else []
         if gradebook or upload or feedback:
-            check_totals(roll.export, roll.people, roll.rows)
+            outputs.check_totals(roll)
         if upload:
-            check_upload(roll.export, roll.people.iloc[roll.rows.place], roll.others, attempt)
-        lines = lines_that_count(roll.table, roll.people, roll.rows, attempt)
+            outputs.check_upload(roll, attempt)
+        counting = that_count(roll.table, roll.attempts, roll.finished, attempt) if attempt else roll.attempts
         if out:
             check_fits(roll.table.frame, Path(out))
         description = self._marker.description
@@ -150,32 +150,38 @@ class Scorer:
 
         written = [answer for answer in roll.answers if answer.text]
         judged = self._marker.judge(written, roll.questions, progress) if written else []
-        grading = grade(roll, judged, description, lines, attempt, target_error)
-        notes = _caveats(description, {key: grading.scales[key] for key in roll.rows.question_id.unique()})
+        grading = grade(roll, judged, description, target_error)
+        notes = [UNVALIDATED] if description.method == ZERO_SHOT else _caveats(grading.uncovered)
         for note in notes:
             warnings.warn(note, stacklevel=2)
-        steps = [reports.advice(grading, target_error)]
-        LOG.info(reports.findings(grading, steps[0]))
+        if LOG.isEnabledFor(logging.INFO):
+            LOG.info(reports.findings(grading))
 
-        output = grading.output()
-        _write(out, lambda: output)
-        _write(gradebook, grading.gradebook)
-        _write(upload, lambda: grading.upload(Path(upload or "").stem))
-        _write(feedback, grading.feedback)
-        _write(for_teacher, grading.nearest)
-        needed = grading.review()
-        waiting = reviews.write(roll, needed)
-        if len(needed):
-            steps.insert(0, _review_step(len(needed), waiting))
-            LOG.info(steps[0].replace("`", ""))
+        output = outputs.scores(roll, grading.rows)
+        _write(out, output)
+        rows = grading.rows[grading.rows.line.isin([each.place for each in counting])]
+        if gradebook or upload or feedback:
+            totals = outputs.totals_of(roll, rows, takes_best=attempt == "best")
+        if gradebook:
+            _write(gradebook, outputs.gradebook(roll, rows, totals))
+        if upload:
+            _write(upload, outputs.upload(roll, totals, Path(upload).stem))
+        if feedback:
+            _write(feedback, outputs.feedback(roll, rows, totals))
+            _write(for_teacher, outputs.nearest(grading.rows, totals))
+        flagged = rows[rows.why != ""]
+        waiting = reviews.write(roll, flagged) if reviews else []
+        if len(flagged):
+            LOG.info(reports.review_step(len(flagged), waiting).replace("`", ""))
         if report:
-            reports.write_report(Path(report), self.info, grading, groups, second, steps, notes)
+            levels = [level for level, _ in second]
+            reports.write_report(Path(report), self.info, grading, groups, levels, flagged, waiting, notes)
             LOG.info(f"Wrote {report}.")
         return output
 
     def validation(self) -> pd.DataFrame:
         """Agreement with the training marks, from predictions that had not seen them: overall, then by question."""
-        from tefspan.answers.trust import validation_table
+        from tefspan.answers.report import validation_table
 
         return validation_table(self._held_out(), self._marker.description.questions)
 
@@ -198,13 +204,10 @@ class Scorer:
         else:
             self.score(table, rubrics, report=path, **options)
 
-    def _held_out(self) -> pd.DataFrame:
-        rows = self._marker.description.held_out()
-        if rows.empty:
-            raise InputError(
-                "This scorer holds no validation. Score some marked answers with a report instead."
-            )
-        return rows
+    def _held_out(self) -> list[stored.Check]:
+        if checks := self._marker.description.held_out:
+            return checks
+        raise InputError("This scorer holds no validation. Score some marked answers with a report instead.")
 
 
 def _check_options(target_error: float | None, attempt: str | None, upload: str | Path | None) -> None:
@@ -216,27 +219,14 @@ def _check_options(target_error: float | None, attempt: str | None, upload: str 
         raise InputError(f"{upload}: Canvas and Moodle import CSV, so the upload must end in .csv.")
 
 
-def _caveats(description: stored.Description, asked: Mapping[str, stored.Trained]) -> list[str]:
-    if description.method == ZERO_SHOT:
-        return [UNVALIDATED]
-    uncovered = description.uncovered(asked)
+def _caveats(uncovered: Mapping[str, str]) -> list[str]:
+    by_reason = grouped(uncovered, uncovered.__getitem__)
     return [
-        f"All answers to {listed(key for key in uncovered if uncovered[key] == why)} go to you: {why}. Train again."
-        for why in dict.fromkeys(uncovered.values())
+        f"All answers to {listed(keys)} go to you: {why}. Train again." for why, keys in by_reason.items()
     ]
 
 
-def _write(path: str | Path | None, make: Callable[[], pd.DataFrame]) -> None:
+def _write(path: str | Path | None, table: pd.DataFrame) -> None:
     if path:
-        table = make()
         write_table(table, Path(path))
         LOG.info(f"Wrote {path}: {counted(len(table), 'row')}.")
-
-
-def _review_step(count: int, sheets: list[Path]) -> str:
-    if not sheets:
-        return f"Mark the {counted(count, 'flagged answer')}. `--review FILE.xlsx` writes them to a sheet."
-    return (
-        f"Mark the {counted(count, 'flagged answer')}, in the `score` column of {listed(sheets)}. After each "
-        "sitting, run the same command again."
-    )

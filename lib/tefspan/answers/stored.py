@@ -2,18 +2,20 @@
 
 import hashlib
 import json
+import logging
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from safetensors import SafetensorError
 
-from tefspan.engine.backend import LOG
+from tefspan.answers.rubrics import level_values
 from tefspan.errors import InputError
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.storage import digest, replacing
@@ -33,24 +35,34 @@ class Trained:
     levels: list[str]
     hash: str
 
+    @property
+    def values(self) -> list[float]:
+        return level_values(Question(self.question, dict.fromkeys(self.levels, "")))
+
 
 def as_trained(question: Question) -> Trained:
     wording = [question.question, question.levels, question.solution, question.passage]
     return Trained(question.question, list(question.levels), digest(wording))
 
 
-def fingerprint(answer: Answer) -> str:
+def fingerprint(question_id: str, text: str) -> str:
     """The same for repeats of an answer. A scorer keeps it in place of the text."""
-    return digest([answer.question_id, answer.text.casefold()])[:16]
+    return digest([question_id, text.casefold()])[:16]
+
+
+class Check(NamedTuple):
+    """A person's mark, beside what a scorer that had not seen it made of the answer."""
+
+    fingerprint: str
+    question_id: str
+    mark: str
+    prediction: str  # empty where there was no such scorer
+    confidence: float
 
 
 @dataclass(frozen=True)
 class Description:
-    """Format 1 has the fields as far as `training`.
-
-    `seen` has a row for each training answer: its fingerprint, question and mark, then the prediction and
-    confidence of a scorer that had not seen it, or an empty prediction where there was none.
-    """
+    """Format 1 has the fields as far as `training`. `seen` has a row for each training answer."""
 
     __pydantic_config__ = ConfigDict(allow_inf_nan=False)
 
@@ -63,15 +75,16 @@ class Description:
     settings: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
     questions: dict[str, Trained] = field(default_factory=dict)
-    seen: list[tuple[str, str, str, str, float]] = field(default_factory=list)
+    seen: list[Check] = field(default_factory=list)
     checksum: str = ""
 
-    def held_out(self) -> pd.DataFrame:
-        """The training marks that have a prediction from a scorer that had not seen them."""
-        rows = pd.DataFrame(
-            self.seen, columns=["fingerprint", "question_id", "mark", "prediction", "confidence"]
-        )
-        return rows[rows.prediction != ""]
+    @property
+    def held_out(self) -> list[Check]:
+        return [each for each in self.seen if each.prediction]
+
+    def using(self, backbone: Any) -> "Description":
+        model = {"model": backbone.name, "revision": backbone.revision, "precision": backbone.precision}
+        return replace(self, **model, load_in_4bit=backbone.in_4bit)
 
     def uncovered(self, asked: Mapping[str, Trained]) -> dict[str, str]:
         """The questions that its validation cannot vouch for, and why. Format 1 does not say."""
@@ -96,33 +109,31 @@ class Marker(Protocol):
     def serialised(self) -> bytes: ...
 
 
-def read_description(folder: str | Path) -> Description:
+@contextmanager
+def reading(folder: str | Path) -> Iterator[None]:
+    """Whatever goes wrong within it means that the folder holds no sound scorer."""
+    opening = f"{folder}: cannot read a scorer that `tefspan train` wrote here"
     try:
-        content = json.loads(Path(folder, DESCRIPTION).read_bytes())
-        if content["format"] not in (1, 2, FORMAT):
-            raise InputError(f"it has format {content['format']}, which needs a newer tefspan")
-        return TypeAdapter(Description).validate_python(content)
+        yield
     except ValidationError as error:
         first = error.errors()[0]
-        raise damaged(
-            folder, f"{'.'.join(map(str, first['loc']))} in {DESCRIPTION}: {first['msg']}"
+        raise InputError(
+            f"{opening}: {'.'.join(map(str, first['loc']))} in {DESCRIPTION}: {first['msg']}."
         ) from error
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise damaged(folder, error) from error
+    except (OSError, ValueError, KeyError, TypeError, RecursionError, SafetensorError) as error:
+        raise InputError(f"{opening}: {error}.") from error
 
 
-def read_weights(folder: str | Path, description: Description) -> bytes:
-    try:
+def read_scorer(folder: str | Path) -> tuple[Description, bytes]:
+    with reading(folder):
+        content = json.loads(Path(folder, DESCRIPTION).read_bytes())
+        if content["format"] not in (1, 2, FORMAT):
+            raise ValueError(f"it has format {content['format']}, which needs a newer tefspan")
+        description = TypeAdapter(Description).validate_python(content)
         weights = Path(folder, WEIGHTS).read_bytes()
-    except OSError as error:
-        raise damaged(folder, error) from error
-    if description.checksum and description.checksum != checksum(weights):
-        raise damaged(folder, f"{WEIGHTS} fails its checksum, so it is damaged or another scorer's")
-    return weights
-
-
-def damaged(folder: str | Path, cause: object) -> InputError:
-    return InputError(f"{folder}: cannot read a scorer that `tefspan train` wrote here: {cause}.")
+        if description.checksum and description.checksum != checksum(weights):
+            raise ValueError(f"{WEIGHTS} fails its checksum, so it is damaged or another scorer's")
+    return description, weights
 
 
 def checksum(weights: bytes) -> str:
@@ -147,4 +158,6 @@ def _keep_the_old(folder: Path, weights: bytes) -> None:
     for name in (DESCRIPTION, WEIGHTS):
         if (folder / name).is_file():
             shutil.copy2(folder / name, kept)
-    LOG.warning(f"This replaces the scorer in {folder.name}. The old one is kept in {kept}.")
+    logging.getLogger("tefspan").warning(
+        f"This replaces the scorer in {folder.name}. The old one is in {kept}."
+    )

@@ -1,23 +1,18 @@
 """Whose answer each is: students, their namesakes and their attempts."""
 
 import re
-from collections import defaultdict
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from tefspan.answers.exports import (
-    BLACKBOARD_LONG,
-    CANVAS,
-    LONG,
-    MOODLE,
-    NEW_QUIZZES,
-    WIDE,
-    Export,
-    as_number,
-)
 from tefspan.errors import InputError, listed
-from tefspan.files.table import Table, means_nothing, moments, plain_text, unguarded
+from tefspan.files.table import Table, means_nothing, moments, unguarded
+
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 _NAMES = ("student", "name", "student_name", "full_name", "your_name")
 _NAME_PARTS = ("first_name", "given_name", "vorname", "last_name", "surname", "family_name", "nachname")
@@ -27,44 +22,66 @@ WHO = {*_NAMES, *_NAME_PARTS, *_IDS} - {"id"}  # the columns that always tell of
 _TIMES = ("started", "started_on", "begonnen", "begonnen_am", "timestamp", "submitted", "date")
 
 
-def read_people(export: Export, rows: pd.DataFrame) -> pd.DataFrame:
-    """For each row of the file: who wrote it, and a `label` for her.
+@dataclass(eq=False, slots=True)
+class Attempt:
+    """One student's sitting of the quiz, as the first of its rows tells of it. It is a line of the gradebook."""
 
-    `student` numbers the students, and `line` their attempts, each of which is a line of the gradebook.
+    student: str  # the same for all her attempts
+    place: int
+    row: int
+    name: str
+    id: str
+    number: str
+    time: str
+    email: str
+    section: str
+    label: str = ""  # which no other attempt has
+    known_as: set[str] = field(default_factory=set)  # every word by which a sheet may name it
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """In the order in which the keys first occur."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def read_attempts(
+    table: Table, places: Mapping[str, int], question_ids: list[str] | None, is_vouched: bool
+) -> list[Attempt]:
+    """Each row's attempt. `places` are the columns' by their keys, and only a long table has `question_ids`.
+
+    A quiz system vouches for its ids, even where one has two names.
     """
 
-    def cells(*keys: str) -> pd.Series:
-        """The first of these columns among those that are best filled."""
-        found = [export.table.at(export.keys.index(key)).map(_tidy) for key in keys if key in export.keys]
-        best = max(found, key=lambda column: (column != "").sum(), default=pd.Series("", export.table.rows))
-        return best.reset_index(drop=True)
+    def columns(*keys: str) -> list[list[str]]:
+        return [list(map(_tidy, table.at(places[key]))) for key in keys if key in places]
 
-    parts = [" ".join(filter(None, words)) for words in zip(*map(cells, _NAME_PARTS), strict=True)]
-    is_long = export.system in (LONG, BLACKBOARD_LONG)
-    people = pd.DataFrame(
-        {
-            "row": export.table.rows,
-            "name": cells(*_NAMES).where(cells(*_NAMES) != "", pd.Series(parts)),
-            "id": cells(*(key for key in _IDS if key != "id")),
-            "attempt": cells("attempt", "attempt_number"),
-            "time": cells(*_TIMES),
-            "email": cells(*_EMAILS),
-            "section": cells("section", "sectionnames"),
-        }
-    )
-    people["known_as"] = [
-        {word.casefold() for word in words if word}
-        for words in zip(people.name, "attempt " + people.attempt, *map(cells, _IDS), strict=True)
-    ]
-    if not is_long or _names_students(people, cells("id"), rows):
-        people["id"] = cells(*_IDS)
-    people["student"] = pd.factorize(_identities(people, export))[0]
-    attempt = people.attempt if is_long else people.index.astype(str)
-    people["line"] = people.groupby(["student", attempt], sort=False).ngroup()
-    people["label"] = _labels(people)
-    if not is_long:
-        _refuse_repeats(export.table, people, rows, "Rename one of its columns.")
-    return people
+    def best_filled(*keys: str) -> list[str]:
+        return min(columns(*keys), key=lambda cells: cells.count(""), default=[""] * len(table))
+
+    names = best_filled(*_NAMES)
+    for place, parts in enumerate(zip(*columns(*_NAME_PARTS), strict=True)):
+        names[place] = names[place] or " ".join(filter(None, parts))
+    numbers = best_filled("attempt", "attempt_number")
+    ids = best_filled(*(key for key in _IDS if key != "id"))
+    if question_ids is None or _is_students(best_filled("id"), names, ids, numbers, question_ids):
+        ids = best_filled(*_IDS)
+    students = _students(table, names, ids, is_vouched)
+    others = best_filled(*_TIMES), best_filled(*_EMAILS), best_filled("section", "sectionnames")
+
+    attempts: dict[object, Attempt] = {}
+    of_rows = []
+    for cells in zip(students, range(len(table)), table.rows, names, ids, numbers, *others, strict=True):
+        own = Attempt(*cells)
+        line = (own.student, own.number) if question_ids else own
+        of_rows.append(attempts.setdefault(line, own))
+    for words in (names, [number and f"attempt {number}" for number in numbers], *columns(*_IDS)):
+        for attempt, word in zip(of_rows, words, strict=True):
+            attempt.known_as.add(word.casefold())
+    _label(list(attempts.values()))
+    return of_rows
 
 
 def _tidy(cell: str) -> str:
@@ -72,174 +89,89 @@ def _tidy(cell: str) -> str:
     return "" if is_empty else " ".join(unguarded(cell).split())
 
 
-def _names_students(people: pd.DataFrame, ids: pd.Series, rows: pd.DataFrame) -> bool:
+def _is_students(
+    ids: list[str], names: list[str], other_ids: list[str], numbers: list[str], question_ids: list[str]
+) -> bool:
     """In a long table, `id` may only number the answers. It is the student's if nothing else names her, or if it
     recurs with one name throughout, and differs within a name only between namesakes."""
-    if not people.name.any():
-        return not people.id.any()
-    names = people.name.str.casefold()
-    has_namesakes = pd.concat([names, people.attempt, rows.question_id], axis=1).duplicated().any()
-    has_one_name = ids.duplicated().any() and names.groupby(ids).nunique().max() == 1
-    return bool(has_one_name and (has_namesakes or ids.groupby(names).nunique().max() == 1))
+    if not any(names):
+        return not any(other_ids)
+    names = [name.casefold() for name in names]
+    pairs = set(zip(ids, names, strict=True))
+    recurs_with_one_name = len(pairs) == len(set(ids)) < len(ids)
+    has_namesakes = len(set(zip(names, numbers, question_ids, strict=True))) < len(names)
+    return recurs_with_one_name and (has_namesakes or len(pairs) == len(set(names)))
 
 
-def _identities(people: pd.DataFrame, export: Export) -> pd.Series:
+def _students(table: Table, names: list[str], ids: list[str], is_vouched: bool) -> list[str]:
     """The id, or else the name, or else the row. A name that stands once without its id is that student's."""
-    names, ids = people.name.str.casefold(), people.id.str.casefold()
-    both = pd.DataFrame({"name": names, "id": ids})[(names != "") & (ids != "")].drop_duplicates()
-    is_unclear = (ids == "") & names.isin(both.name[both.name.duplicated()])
-    if export.system in (LONG, WIDE):  # a system vouches for its own ids
-        is_unclear |= ids.isin(both.id[both.id.duplicated()])
-    if is_unclear.any():
+    pairs = [(name.casefold(), id.casefold()) for name, id in zip(names, ids, strict=True)]
+    id_of = dict(filter(all, pairs))
+    complete = set(filter(all, pairs))
+    ids_of_name = Counter(name for name, _ in complete)
+    names_of_id = Counter(id for _, id in complete)
+    students = []
+    unclear = []
+    for place, (name, id) in enumerate(pairs):
+        if (not id and ids_of_name[name] > 1) or (not is_vouched and names_of_id[id] > 1):
+            unclear.append(table.rows[place])
+        if id := id or id_of.get(name, ""):
+            students.append(f"id {id}")
+        else:
+            students.append(f"name {name}" if name else f"row {place}")
+    if unclear:
         raise InputError(
-            f"{export.table.where(listed(people.row[is_unclear]))}: the names and the ids do not say who is who. "
-            "Give each student one name and one id, or name the ids with --column student_id=HEADER."
+            f"{table.where(listed(unclear))}: the names and the ids do not say who is who. Give each student one "
+            "name and one id, or name the ids with --column student_id=HEADER."
         )
-    id_of = dict(zip(both.name, both.id, strict=True))
-    ids = ids.where(ids != "", names.map(lambda name: id_of.get(name, "")))
-    without_id = ("name " + names).where(
-        names != "", "row " + people.index.astype(str).to_series(people.index)
-    )
-    return ("id " + ids).where(ids != "", without_id)
+    return students
 
 
-def _labels(people: pd.DataFrame) -> pd.Series:
-    """A namesake gains her id, and an attempt its number or its row."""
-    lines = people.drop_duplicates("line").set_index("line")
-    rows = "row " + lines.row.astype(str)
-    labels = lines.name.where(lines.name != "", lines.id.where(lines.id != "", rows))
-    has_namesake = lines.student.groupby(labels.str.casefold()).transform("nunique") > 1
-    labels = labels.mask(has_namesake & (lines.id != ""), labels + " (" + lines.id + ")")
-    attempts = ("attempt " + lines.attempt).where(lines.attempt != "", rows)
-    labels = labels.mask(lines.student.duplicated(keep=False), labels + " (" + attempts + ")")
-    return people.line.map(labels)
+def _label(attempts: list[Attempt]) -> None:
+    """A namesake gains her id, and one of several attempts its number or its row."""
+    sittings = Counter(each.student for each in attempts)
+    for each in attempts:
+        each.label = each.name or each.id or f"row {each.row}"
+    for alike in grouped(attempts, lambda each: each.label.casefold()).values():
+        has_namesakes = len({each.student for each in alike}) > 1
+        for each in alike:
+            if has_namesakes and each.id:
+                each.label += f" ({each.id})"
+            if sittings[each.student] > 1:
+                each.label += f" (attempt {each.number})" if each.number else f" (row {each.row})"
 
 
-def _refuse_repeats(table: Table, people: pd.DataFrame, rows: pd.DataFrame, remedy: str) -> None:
-    asked = rows[rows.is_asked]
-    asked = asked.assign(line=people.line.to_numpy()[asked.place])
-    if len(twice := asked[asked.duplicated(["line", "question_id"])]):
-        person = people.iloc[twice.place.iloc[0]]
-        raise InputError(
-            f"{table.where(person.row)}: {person.label} has a second answer to {twice.question_id.iloc[0]!r}. "
-            f"{remedy}"
-        )
+def repeaters(attempts: Sequence[Attempt]) -> list[str]:
+    """The students who have several."""
+    of_students = grouped(attempts, lambda each: each.student).values()
+    return [own[0].name or own[0].id for own in of_students if len(own) > 1]
 
 
-def check_totals(export: Export, people: pd.DataFrame, rows: pd.DataFrame) -> None:
-    """Marks can be added up only if the file says whose each answer is."""
-    table = export.table
-    is_nameless = (people.name == "") & (
-        (people.id == "") | (people.student.is_unique and not people.name.any())
-    )
-    if export.system == LONG and rows.question_id.nunique() > 1 and is_nameless.any():
-        raise InputError(
-            f"{table.where(listed(people.row[is_nameless]))}: a total needs each answer's student. Fill her in, "
-            "or name the column with --column student=HEADER."
-        )
-    remedy = (
-        "To add up her marks, name the column that tells attempts apart with --column attempt=HEADER, or "
-        "namesakes with --column student_id=HEADER."
-    )
-    _refuse_repeats(table, people, rows, remedy)
-
-
-def lines_that_count(
-    table: Table, people: pd.DataFrame, rows: pd.DataFrame, attempt: str | None
-) -> list[int]:
-    """Each student's first or last attempt, or else all. One that she did not finish counts only if it is alone."""
-    lines = people.iloc[rows.place].assign(is_asked=list(rows.is_asked))
-    lines = lines.sort_values("is_asked", ascending=False, kind="stable").drop_duplicates("line")
-    if attempt:
-        lines = lines[lines.is_asked | ~lines.student.duplicated()]
-    if attempt in ("first", "last"):
-        repeated = lines.student.duplicated(keep=False)
-        chosen = [
-            _in_order(table, people, own)[-(attempt == "last")]
-            for _, own in lines[repeated].groupby("student")
-        ]
-        lines = lines[~repeated | lines.line.isin(chosen)]
-    return sorted(lines.line)
-
-
-def _in_order(table: Table, people: pd.DataFrame, lines: pd.DataFrame) -> list[int]:
-    """By their numbers, or else their times, or else as the file has them."""
-    numbers = lines.attempt.map(as_number)
-    if numbers.notna().all() and numbers.is_unique:
-        return list(lines.line[numbers.sort_values().index])
-    if not (lines.time.any() or lines.attempt.any()):
-        return list(lines.line)
-    if lines.time.all():
-        # The whole column settles whether the day or the month comes first.
-        times = pd.Series(moments(Table(people.set_index("row"), table.name), "time"))[lines.index]
-        if times.is_unique:
-            return list(lines.line[times.sort_values().index])
-    raise InputError(
-        f"{table.where(listed(lines.row))}: it is unclear which of these attempts came first. Number them in a "
-        "column, and name it with --column attempt=HEADER."
-    )
-
-
-def check_upload(export: Export, people: pd.DataFrame, others: pd.DataFrame, attempt: str | None) -> None:
-    """The importers need one row for each student, known by her id in Canvas and by her email in Moodle."""
-    name = export.table.name
-    if export.system not in (CANVAS, NEW_QUIZZES, MOODLE):
-        raise InputError(f"{name}: --upload needs Canvas's or Moodle's export, and this is {export.system}.")
-    key = "email" if export.system == MOODLE else "id"
-    if len(unknown := people.row[people[key] == ""].unique()):
-        raise InputError(f"{export.table.where(listed(unknown))}: --upload needs each student's {key}.")
-    if len(unmarked := others.title[others.mark.isna()].unique()):
-        raise InputError(
-            f"{name}: --upload needs the whole quiz's marks, and the file has none for {listed(unmarked)}. Add "
-            "the columns such as `Q. 1 /1.00` from Moodle's report of grades."
-        )
-    if not attempt and len(repeated := people.name[people.groupby("student").line.transform("nunique") > 1]):
-        raise InputError(
-            f"{name}: there are several attempts by {listed(repeated.unique())}. Say which one counts, with "
-            "--attempt last, first or best."
-        )
-
-
-class Register:
-    """Finds the answer that a row of a marking sheet is about, however the sheet was sorted or cut."""
-
-    def __init__(self, people: pd.DataFrame, rows: pd.DataFrame, table: Table) -> None:
-        self._table = table
-        self._people = list(people.iloc[rows.place].itertuples())
-        self._by_text = defaultdict(list)
-        self._by_student = defaultdict(list)
-        for at, (person, key, text) in enumerate(zip(self._people, rows.question_id, rows.text, strict=True)):
-            self._by_text[key, _as_compared(text)].append(at)
-            for name in person.known_as:
-                self._by_student[key, name].append(at)
-
-    def find(self, person: Any, question_id: str, text: str, where: str) -> list[int]:
-        """Positions in the class's rows: none if the student is not there."""
-        label = person.name.casefold()
-        name, *details = (
-            [label] if (question_id, label) in self._by_student else re.split(r" \(|\) ?\(?", label)
-        )
-        words = {name, *details, person.id.casefold(), f"attempt {person.attempt}" * bool(person.attempt)} - {
-            ""
-        }
-        names = {word for word in words if not re.fullmatch(r"row \d+", word)}
-        found = [
-            at for at in self._by_text[question_id, _as_compared(text)] if names <= self._people[at].known_as
-        ]
-        found = [at for at in found if f"row {self._people[at].row}" in words] or found
-        students = {self._people[at].student for at in found if self._people[at].name or self._people[at].id}
-        if len(students) > 1:
-            raise InputError(f"{where}: several students gave this answer. Say whose it is, under `student`.")
-        hers = [
-            at for at in self._by_student.get((question_id, name), []) if names <= self._people[at].known_as
-        ]
-        if hers and not found:
-            theirs = self._table.where(self._people[hers[0]].row)
+def that_count(table: Table, attempts: list[Attempt], finished: set[Attempt], rule: str) -> list[Attempt]:
+    """Each student's first or last attempt, or for the best all. An unfinished one counts only if all are."""
+    of_students = grouped(attempts, lambda each: each.student).values()
+    rivals = [[each for each in own if each in finished] or own[:1] for own in of_students]
+    if rule == "best":
+        return [each for own in rivals for each in own]
+    order = _order(table, [each for own in rivals if len(own) > 1 for each in own], attempts)
+    for own in rivals:
+        if len(own) > max(1, len({order[each] for each in own if each in order})):
             raise InputError(
-                f"{where}: her answer in {theirs} is another. Copy that one here, or delete the row."
+                f"{table.where(listed(each.row for each in own))}: it is unclear which of these attempts came "
+                "first. Number them in a column, and name it with --column attempt=HEADER."
             )
-        return found
+    choose = min if rule == "first" else max
+    return [choose(own, key=lambda each: order.get(each, 0)) for own in rivals]
 
 
-def _as_compared(text: str) -> str:
-    return "".join(plain_text(unguarded(text)).split()).casefold()
+def _order(table: Table, rivals: list[Attempt], attempts: list[Attempt]) -> dict[Attempt, Any]:
+    """By their numbers, or else their times, or else as the file has them. One that lacks these is left out."""
+    if not any(each.time or each.number for each in rivals):
+        return {each: each.place for each in rivals}
+    numbers = {each: float(each.number) for each in rivals if re.fullmatch(r"\d+(\.0+)?", each.number)}
+    if len(numbers) == len(rivals) or not any(each.time for each in rivals):
+        return numbers
+    # The whole column settles whether the day or the month comes first.
+    column = pd.DataFrame({"time": [each.time for each in attempts]}, [each.row for each in attempts])
+    times = zip(attempts, moments(Table(column, table.name), "time"), strict=True)
+    return {each: time for each, time in times if time}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import random
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,14 +30,13 @@ from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import METHODS, ZERO_SHOT, Settings
 
 if TYPE_CHECKING:
-    from tefspan.answers.linear import Candidate
+    from tefspan.answers.frozen import Reader
+    from tefspan.answers.linear import Inputs
 
 ADAPTERS = "rim_reindexed"
 MARKS_FOR_ADAPTERS = 1000  # so that the part which judges them has 200
 FROZEN_GB = 6  # of memory in all, for the default model
-HeldOut = dict[
-    int, np.ndarray
-]  # for some of the marked answers, probabilities from a fit that never saw them
+HeldOut = dict[int, np.ndarray]  # by row, the probabilities from a fit that never saw it
 
 
 def train(
@@ -92,7 +93,8 @@ def train(
     scorer = Scorer(lambda: marker)
     if not is_main_process:
         return scorer
-    LOG.info(_account(scorer))
+    if LOG.isEnabledFor(logging.INFO):
+        LOG.info(_account(scorer))
     if out:
         scorer.save(out)
         LOG.info(f"Saved {out}.")
@@ -182,106 +184,110 @@ class _Contest:
     checkpoints: list[Path] = field(default_factory=list)
 
     def best(self, method: str, folds: np.ndarray) -> stored.Marker:
-        candidates = {each.name: each for each in self._candidates(method, folds)}
-        held_out = {name: dict(enumerate(each.held_out)) for name, each in candidates.items()}
+        from tefspan.answers.linear import cross_validate
+
+        hold_out = self.facts["hold_out"]
+        held_out, refits = {}, {}
+        for name, inputs, reader in self._candidates(method):
+            p, refits[name] = cross_validate(inputs, self._gold, folds, hold_out, reader)
+            held_out[name] = dict(enumerate(p))
         winner = min(held_out, key=lambda name: self._loss(held_out[name]))
-        count = len(set(folds))
-        why = f"Of the candidates, {winner} had the lowest log loss in {count} folds of {self.facts['hold_out']}."
-        summary: dict[str, Any] = {"folds": count, "training_answers": len(self.answers)}
-        summary["why"] = why if len(candidates) > 1 else "You named it, or nothing else could run here."
+        why = f"Of the candidates, {winner} had the lowest log loss in {len(set(folds))} folds of {hold_out}."
+        summary: dict[str, Any] = {"folds": len(set(folds)), "training_answers": len(self.answers)}
+        summary["why"] = why if len(held_out) > 1 else "You named it, or nothing else could run here."
         summary["comparison"] = [self._figures(name, own) for name, own in held_out.items()]
         if method == "auto" and len(self.answers) >= MARKS_FOR_ADAPTERS and self._has_card():
-            trial, run = self._try_adapters(folds == 0)
-            summary["comparison"].append(self._figures(ADAPTERS, trial))
+            # One trial. The fold that judges it neither trains it nor chooses its epoch.
+            kept = [self.answers[row] for row in np.flatnonzero(folds != 0)]
+            _, run, trial = self._train(ADAPTERS, *split_off(kept, "answers", 0), np.flatnonzero(folds == 0))
             ours, theirs = self._loss({row: held_out[winner][row] for row in trial}), self._loss(trial)
+            summary["comparison"].append(self._figures(ADAPTERS, trial))
             summary["why"] += f" On one of them it had {ours:.3f}, and {ADAPTERS} {theirs:.3f}."
             if theirs < ours:
-                return self._refit_adapters(run, summary, trial)
-        return candidates[winner].refit(self._describe(method, summary, held_out[winner]))
+                finish, last_run, _ = self._train(ADAPTERS, self.answers, [], [], epochs=run["best_epoch"])
+                summary = last_run | summary | {"temperature": run["temperature"]}
+                return finish(self._describe(ADAPTERS, summary, trial))
+        return refits[winner](self._describe(method, summary, held_out[winner]))
 
     def adapters(self, method: str, training: list[Answer], development: list[Answer]) -> stored.Marker:
         """A method of the papers, validated on the answers that also chose its epoch."""
-        from tefspan.answers.adapter_scorer import AdapterScorer
-
-        network, run = self._train(method, training, development)
-        is_held = set(development).__contains__
-        held_out = self._judged(network, run, [row for row, each in enumerate(self.answers) if is_held(each)])
+        held = set(development)
+        rows = [row for row, answer in enumerate(self.answers) if answer in held]
+        finish, run, held_out = self._train(method, training, development, rows)
         summary = run | {"why": "You named it, or a setting that only adapters take."}
-        return AdapterScorer(network, self._describe(method, summary, held_out))
+        return finish(self._describe(method, summary, held_out))
 
-    def _candidates(self, method: str, folds: np.ndarray) -> Iterator[Candidate]:
-        from tefspan.answers.linear import candidates, read_with
+    def _candidates(self, method: str) -> Iterator[tuple[str, Inputs, Reader | None]]:
+        from tefspan.answers.linear import describe
 
-        given = (self.answers, self.questions, folds, self.facts["hold_out"])
         if method != "frozen":
-            yield from candidates(*given)
-        is_required = method == "frozen" or bool(self.hardware.model)
+            no_states = np.empty((len(self.answers), 0))
+            yield "words", describe(self.answers, self.questions, self._trained, no_states), None
         if method == "words":
             return
+        is_required = method == "frozen" or bool(self.hardware.model)
         if not is_required and psutil.virtual_memory().total < FROZEN_GB * 2**30:
             LOG.info(f"Leaving out the method frozen, which needs {FROZEN_GB} GB of memory.")
             return
+
+        from tefspan.answers.frozen import Reader
+
         try:
-            reading = read_with(self.hardware, self.answers, self.questions, self.progress)
+            reader, states = Reader.fit(self.hardware, self.answers, self.questions, self.progress)
         except InputError as error:
             if is_required:
                 raise
             warnings.warn(f"Going on with the words alone. {error}", stacklevel=2)
-        else:
-            yield from candidates(*given, reading)
+            return
+        inputs = describe(self.answers, self.questions, self._trained, states)
+        yield "frozen", inputs.without_words(), reader
+        yield "frozen with words", inputs, reader
 
     def _has_card(self) -> bool:
         from tefspan.engine.loading import choose_device
 
         return choose_device(self.hardware.device) == "cuda" and self.hardware.precision != "int8"
 
-    def _try_adapters(self, is_held: np.ndarray) -> tuple[HeldOut, dict[str, Any]]:
-        """One run. The held-out part neither trains it nor chooses its epoch."""
-        kept = [self.answers[row] for row in np.flatnonzero(~is_held)]
-        network, run = self._train(ADAPTERS, *split_off(kept, "answers", 0))
-        return self._judged(network, run, np.flatnonzero(is_held).tolist()), run
-
-    def _refit_adapters(
-        self, trial: dict[str, Any], summary: dict[str, Any], held_out: HeldOut
-    ) -> stored.Marker:
-        """On all the marks, for as many epochs as the trial chose."""
-        from tefspan.answers.adapter_scorer import AdapterScorer
-
-        network, run = self._train(ADAPTERS, self.answers, [], epochs=trial["best_epoch"])
-        summary = run | summary | {"temperature": trial["temperature"]}
-        return AdapterScorer(network, self._describe(ADAPTERS, summary, held_out))
-
     def _train(
-        self, method: str, training: list[Answer], development: list[Answer], **settings: Any
-    ) -> tuple[Any, dict[str, Any]]:
-        from tefspan.answers.adapter_scorer import train_network
+        self,
+        method: str,
+        training: list[Answer],
+        development: list[Answer],
+        rows: Iterable[int],
+        **settings: Any,
+    ) -> tuple[Callable[[stored.Description], stored.Marker], dict[str, Any], HeldOut]:
+        """Train adapters: how to make their scorer, a summary of the run, and what they make of these rows."""
+        from tefspan.answers.adapter_scorer import AdapterScorer, train_network
+        from tefspan.statistics import tempered
 
         options = {**self.settings, **settings}, self.hardware, self.progress, self.keeps_checkpoints
         network, run = train_network(training, development, self.questions, method, *options)
         if "checkpoint" in run:
             self.checkpoints.append(Path(run.pop("checkpoint")))
-        return network, run
-
-    def _judged(self, network: Any, run: Mapping[str, Any], rows: list[int]) -> HeldOut:
-        from tefspan.statistics import tempered
-
         judged = network.probabilities([self.answers[row] for row in rows], self.questions)
-        return {row: tempered(p, run["temperature"]) for row, (p, _) in zip(rows, judged, strict=True)}
+        held_out = {row: tempered(p, run["temperature"]) for row, (p, _) in zip(rows, judged, strict=True)}
+        return partial(AdapterScorer, network), run, held_out
 
-    def _levels(self, row: int) -> list[str]:
-        return list(self.questions[self.answers[row].question_id].levels)
+    @cached_property
+    def _trained(self) -> dict[str, stored.Trained]:
+        asked = dict.fromkeys(answer.question_id for answer in self.answers)
+        return {key: stored.as_trained(self.questions[key]) for key in asked}
+
+    @cached_property
+    def _gold(self) -> np.ndarray:
+        return np.array(
+            [self._trained[each.question_id].levels.index(str(each.level)) for each in self.answers]
+        )
 
     def _loss(self, held_out: HeldOut) -> float:
         from tefspan.answers.linear import log_loss
 
-        gold = [self._levels(row).index(str(self.answers[row].level)) for row in held_out]
-        return log_loss(held_out.values(), gold)
+        return log_loss(held_out.values(), self._gold[list(held_out)])
 
     def _figures(self, name: str, held_out: HeldOut) -> dict[str, Any]:
-        from tefspan.answers.trust import validation_table
+        from tefspan.answers.report import validation_table
 
-        description = self._describe(name, {}, held_out)
-        overall = validation_table(description.held_out(), description.questions).iloc[0]
+        overall = validation_table(self._describe(name, {}, held_out).held_out, self._trained).iloc[0]
         return {
             "candidate": name,
             "log loss": round(self._loss(held_out), 3),
@@ -294,11 +300,8 @@ class _Contest:
         seen = []
         for row, answer in enumerate(self.answers):
             p = held_out.get(row)
-            prediction = "" if p is None else self._levels(row)[p.argmax()]
+            prediction = "" if p is None else self._trained[answer.question_id].levels[p.argmax()]
             confidence = 0.0 if p is None else round(float(p.max()), 5)
-            seen.append(
-                (stored.fingerprint(answer), answer.question_id, str(answer.level), prediction, confidence)
-            )
-        trained_on = dict.fromkeys(answer.question_id for answer in self.answers)
-        questions = {key: stored.as_trained(self.questions[key]) for key in trained_on}
-        return stored.Description(method, training=summary | self.facts, questions=questions, seen=seen)
+            key = stored.fingerprint(answer.question_id, answer.text)
+            seen.append(stored.Check(key, answer.question_id, str(answer.level), prediction, confidence))
+        return stored.Description(method, training=summary | self.facts, questions=self._trained, seen=seen)

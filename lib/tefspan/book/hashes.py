@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tefspan.answers import frozen, linear
+from tefspan.answers import frozen
 from tefspan.book.data.answers import LANGUAGES, rubric_hash
 from tefspan.engine.loading import TINY, load_backbone
 from tefspan.engine.segments import Pack
@@ -31,7 +31,7 @@ def default_scorer_hashes(dataset: str) -> dict[str, str]:
     """Of a benchmark's rubrics, and of what the frozen model is shown and where it is read."""
     return {
         "rubrics": rubric_hash(dataset),
-        "layout": digest([frozen.TASK, frozen.CLOSING, frozen.DEPTH, frozen.TAPS, linear.COMPONENTS]),
+        "layout": digest([frozen.TASK, frozen.CLOSING, frozen.DEPTH, frozen.TAPS, frozen.COMPONENTS]),
     }
 
 
