@@ -36,7 +36,7 @@ def encoder_stub(self, texts):
 
 def run(job, rows, folder, flags):
     table = pd.read_csv(SAMPLE / ("posts.csv" if job == "measure" else "answers.csv"))
-    table = table.query("codebook == 'film'") if job == "measure" else table
+    table = table.query("codebook == 'film'").drop(columns="label") if job == "measure" else table
     table = table.sample(rows, replace=True, random_state=0).assign(id=range(rows))
     name = "text" if job == "measure" else "answer"  # every sentence differs, so the cache saves nothing
     table[name] = [text.replace(". ", f" {i}. ") + f" {i}" for i, text in enumerate(table[name])]

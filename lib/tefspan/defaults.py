@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from importlib.metadata import version
 
 _PACKAGES = ("tefspan", "torch", "transformers", "sentencex", "scikit-learn")
+_version_of = cache(version)  # looking one up searches every installed package
 
 
 @dataclass(frozen=True)
@@ -18,4 +20,4 @@ class Hardware:
 
 
 def provenance() -> dict[str, object]:
-    return {"versions": {name: version(name) for name in _PACKAGES}, "date": date.today().isoformat()}
+    return {"versions": {name: _version_of(name) for name in _PACKAGES}, "date": date.today().isoformat()}

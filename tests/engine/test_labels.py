@@ -59,6 +59,14 @@ def test_thinking_is_off_and_the_date_is_fixed(backbone):
     assert labels.render(backbone, Prompt("text")) == "False 2025 text"
 
 
+def test_the_label_mass_is_read_once_for_each_set_of_answers(backbone):
+    prompts = [Prompt("Is the film good?")]
+    of_two = backbone.label_mass(prompts, ["A", "B"])
+    read = backbone.tokens_read
+    assert backbone.label_mass(prompts, ["A", "B"]) == of_two and backbone.tokens_read == read
+    assert backbone.label_mass(prompts, ["A", "B", "C"]) > of_two
+
+
 def test_low_label_mass_warns(backbone):
     with pytest.warns(UserWarning, match="hold only"):
         assert 0 < Judge(backbone, read_codebook("mind")["Politics"]).label_mass() < 0.05

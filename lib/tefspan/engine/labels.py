@@ -16,9 +16,10 @@ from torch import Tensor
 
 from tefspan.engine.backbone import Backbone, announce
 from tefspan.engine.backend import TOO_LONG, Probabilities, Prompt
-from tefspan.engine.cache import through_cache
+from tefspan.engine.cache import recall_or_compute, through_cache
 from tefspan.engine.segments import Pack, Segment, Tokens, share_prefixes
 from tefspan.errors import InputError
+from tefspan.storage import digest
 
 _SLOT = "\x00request\x00"
 _OVERLAP = 32  # characters at the end of a shared opening, which are tokenised again with each text
@@ -237,7 +238,9 @@ class Local(Backbone):
         return self.tokenizer.decode(written[0, tokens.shape[1] :], skip_special_tokens=True)
 
     def label_mass(self, prompts: Sequence[Prompt], answers: Sequence[str]) -> float:
-        return label_mass(self, prompts, answers)
+        key = digest(["label mass", self.fingerprint, answers, list(map(self.render, prompts))])
+        known = recall_or_compute({key: prompts}, lambda _: [[[label_mass(self, prompts, answers)]]])
+        return known[key][0]
 
     def can_answer(self, words: Sequence[str]) -> bool:
         try:

@@ -61,10 +61,15 @@ class Encoder:
         return normalize(sums).astype(np.float16)
 
 
+@lru_cache(maxsize=1)
+def _config_of(name: str) -> Any:
+    return transformers.AutoConfig.from_pretrained(name, revision=choose_revision(name))
+
+
 def is_encoder(name: str) -> bool:
     """Whether a model reads a text in both directions, and so cannot be prompted."""
     try:
-        config = transformers.AutoConfig.from_pretrained(name, revision=choose_revision(name))
+        config = _config_of(name)
     except (OSError, ValueError):
         return False  # loading it will say why
     return config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not config.is_encoder_decoder
