@@ -16,7 +16,7 @@ from tefspan.book.records import read_record
 from tefspan.cli import commands
 from tefspan.engine.loading import load_backbone
 from tefspan.posts.codebook import read_codebook
-from tefspan.posts.method import CORRECTIONS
+from tefspan.posts.sentence_rules import CORRECTIONS
 from tefspan.ruspan.questions import Question
 from tefspan.ruspan.settings import METHODS, Settings
 from tefspan.tef.dimension import Dimension

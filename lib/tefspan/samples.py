@@ -5,6 +5,7 @@ import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,12 @@ from tefspan.answers.roll import read_roll
 from tefspan.answers.rubrics import RubricSource
 from tefspan.errors import InputError, counted
 from tefspan.files.reading import read_table
-from tefspan.files.table import Table, TableSource
+from tefspan.files.table import Table, TableSource, header_key
 from tefspan.files.writing import check_outputs, write_table
 from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
+from tefspan.posts.coders import Codebook
 from tefspan.posts.sheets import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, draw
 from tefspan.posts.table import groups_of, read_texts
-from tefspan.tef.dimension import Dimension
 
 _LOG = logging.getLogger("tefspan")
 _EMBEDDED = Path(__file__).with_name("embedded")
@@ -61,17 +62,20 @@ def sample(
     check_outputs([table, codebook, rubrics], [out])
     if out and Path(out).exists():
         raise InputError(f"{out}: this file exists, and may hold someone's labels. Choose another name.")
+    reading: dict[str, Any] = {"columns": columns, "encoding": encoding, "sheet": sheet}
     if rubrics is not None:
-        roll = read_roll(table, rubrics, columns=columns, encoding=encoding, sheet=sheet)
-        drawn = marking_sheet(roll, n, seed, group, out)
+        drawn = marking_sheet(read_roll(table, rubrics, **reading), n, seed, group, out)
+    elif codebook is not None:
+        drawn = _posts_sheet(
+            read_table(table, ["text"], **reading), n, seed, group, out, read_codebook(codebook)
+        )
     else:
-        source = _read_either(table, codebook is not None, columns, encoding, sheet)
+        keys = {"text", "question_id", *map(header_key, (columns or {}).values())}
+        source = read_table(table, heads=lambda cell: header_key(cell) in keys, **reading)
         if source.position("text") is None:
             drawn = _answers_sheet(source, n, seed, group, out)
         else:
-            drawn = _posts_sheet(
-                source, n, seed, group, out, {} if codebook is None else read_codebook(codebook)
-            )
+            drawn = _posts_sheet(source, n, seed, group, out, {})
     if out:
         filled, flag = ("`score` column", "--marks") if "score" in drawn else ("labels", "--labels")
         _LOG.info(
@@ -80,31 +84,8 @@ def sample(
     return drawn
 
 
-def _read_either(
-    table: TableSource,
-    is_posts: bool,
-    columns: Mapping[str, str] | None,
-    encoding: str | None,
-    sheet: str | None,
-) -> Table:
-    try:
-        return read_table(table, ["text"], columns, encoding=encoding, sheet=sheet)
-    except InputError as as_posts:
-        if is_posts:
-            raise
-        try:
-            return read_table(table, ["question_id", "answer"], columns, encoding=encoding, sheet=sheet)
-        except InputError:
-            raise InputError(f"{as_posts} For a quiz's answers, add --rubrics.") from None
-
-
 def _posts_sheet(
-    table: Table,
-    n: int,
-    seed: int,
-    group: str | None,
-    out: str | Path | None,
-    codebook: Mapping[str, Dimension],
+    table: Table, n: int, seed: int, group: str | None, out: str | Path | None, codebook: Codebook
 ) -> pd.DataFrame:
     shown = ["id"] * (table.position("id") is not None)
     shown += [name for dimension in codebook.values() for name in dimension.placeholders]
@@ -114,7 +95,7 @@ def _posts_sheet(
     if table.position("prediction") is not None:  # an output has each post once for each dimension
         dimensions = table.optional("dimension").to_numpy()
         is_drawable &= dimensions == dimensions[0]
-    chances = _draw(groups_of(table, group)[is_drawable], n, seed)
+    chances = draw(groups_of(table, group)[is_drawable], n, seed)
 
     to_fill = {"label" if len(codebook) == 1 else f"label_{name}": each for name, each in codebook.items()}
     drawn = posts.loc[chances.index].assign(**dict.fromkeys(to_fill or ["label"], ""))
@@ -135,20 +116,16 @@ def _answers_sheet(
     table: Table, n: int, seed: int, group: str | None, out: str | Path | None
 ) -> pd.DataFrame:
     """Without rubrics, a sheet can show neither the question nor its levels."""
+    if table.position("question_id") is None or table.position("answer") is None:
+        raise InputError(f"{table.lacks('text')} For a quiz's answers, add --rubrics.")
     names = ("student", "question_id", "answer")
     answers = pd.DataFrame({name: list(table.optional(name)) for name in names})
     groups = groups_of(table, group or "question_id")[answers.answer.str.strip() != ""]
-    drawn = answers.loc[_draw(groups, n, seed).index].assign(score="")
+    drawn = answers.loc[draw(groups, n, seed).index].assign(score="")
     drawn = drawn.sort_values("question_id", kind="stable", ignore_index=True)
     if out:
         write_table(drawn, Path(out))
     return drawn
-
-
-def _draw(groups: pd.Series, n: int, seed: int) -> pd.Series:
-    if groups.empty:
-        raise InputError("There is nothing to draw: every row is empty.")
-    return draw(groups, n, seed)
 
 
 def example(dir: str | Path) -> list[Path]:

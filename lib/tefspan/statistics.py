@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from scipy.stats import binomtest
-from sklearn.metrics import cohen_kappa_score
 
 from tefspan.errors import listed
 
@@ -78,8 +77,8 @@ def macro_f1(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[Any] | None
 
 def confusion(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> pd.DataFrame:
     """Counts, with people's labels as rows and the model's as columns."""
-    counts = pd.crosstab(np.asarray(gold), np.asarray(predicted))
-    return counts.reindex(index=labels, columns=labels, fill_value=0).rename_axis(index=None, columns=None)
+    sides = [np.asarray(side)[:, None] == np.asarray(labels) for side in (gold, predicted)]
+    return pd.DataFrame(sides[0].T.astype(int) @ sides[1], labels, labels)
 
 
 # Whether its confidence can be believed
@@ -136,7 +135,11 @@ def fit_temperature(judged: Sequence[ArrayLike], gold: Sequence[int]) -> float:
 def kappa(first: ArrayLike, second: ArrayLike) -> float:
     """Cohen's. NaN where only one label occurs, since agreement is then no achievement."""
     codes, kinds = pd.factorize(np.concatenate([first, second]))
-    return float(cohen_kappa_score(*codes.reshape(2, -1))) if len(kinds) > 1 else np.nan
+    ours, theirs = codes.reshape(2, -1)
+    if len(kinds) < 2:
+        return np.nan
+    by_chance = np.bincount(ours, minlength=len(kinds))[theirs].mean() / len(ours)
+    return float((np.mean(ours == theirs) - by_chance) / (1 - by_chance))
 
 
 def qwk(gold: ArrayLike, predicted: ArrayLike) -> float:

@@ -17,10 +17,9 @@ from tefspan.engine.backend import Probabilities
 from tefspan.engine.loading import shared_backbone
 from tefspan.engine.tiny import byte_tokenizer
 from tefspan.learn import embeddings
-from tefspan.posts import deciding, method
-from tefspan.posts.branches import Passage, Tree, word
+from tefspan.posts import deciding, measure
+from tefspan.posts.branches import Passage, Tree, fuse_passages, in_passages, word
 from tefspan.posts.codebook import read_codebook
-from tefspan.posts.reading import fuse_passages, in_passages
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(The answers|came out|On the labelled|The posts labelled)")
 TOPICS = {"rain": "It is about rain.", "tax": "It is about tax.", "sport": "It is about games."}
@@ -309,7 +308,7 @@ def test_another_language_takes_the_multilingual_models(tiny, monkeypatch, text,
 
 
 def test_an_encoder_alone_measures_and_loads_no_language_model(encoder, monkeypatch):
-    monkeypatch.setattr(method, "open_backend", lambda *_: pytest.fail("a language model was opened"))
+    monkeypatch.setattr(measure, "open_backend", lambda *_: pytest.fail("a language model was opened"))
     result = tefspan.measure(table(30, 20), topics(), encoder)
     assert result.info["model"] == encoder and result.info["dimensions"]["topic"]["reading"] == "embeddings"
     assert set(result.documents.prediction) <= set(TOPICS) and len(result.sentences) == 60
@@ -346,7 +345,7 @@ def server(monkeypatch):
     identity = {"name": "served", "revision": "", "precision": "served"}
     backend = SimpleNamespace(ask=ask, identity=identity, render=lambda prompt: prompt.request)
     backend.label_mass = lambda *_: 1.0
-    monkeypatch.setattr(method, "open_backend", lambda *_: backend)
+    monkeypatch.setattr(measure, "open_backend", lambda *_: backend)
 
 
 @pytest.mark.parametrize("labelled", [0, 12])

@@ -225,7 +225,7 @@ def test_a_spoilt_chance_stops_the_job(posts, codebook):
     assert overall(posts, codebook, with_commas)[0].equals(overall(posts, codebook, sheet)[0])
     with pytest.raises(tefspan.InputError, match="row 0: '12' cannot be a drawn_chance"):
         overall(posts, codebook, sheet.assign(drawn_chance=12))
-    with pytest.raises(tefspan.InputError, match="drawn_within 'town', no column"):
+    with pytest.raises(tefspan.InputError, match="drawn within 'town', no column"):
         overall(posts[["text"]], codebook, sheet)
 
 

@@ -147,3 +147,12 @@ for mistake in (["--rule", "tfe"], ["--report", "r.html", "--group", "absent"], 
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+def test_a_table_of_answers_is_drawn_from_without_rubrics_and_any_other_is_refused(tmp_path):
+    path = tmp_path / "class.csv"
+    path.write_text("A title\n\nstudent,question_id,Reply\nAda,q2,Yes\nBo,q1,No\nCy,q1,\n")
+    drawn = tefspan.sample(path, 5, columns={"answer": "Reply"})
+    assert drawn.to_numpy().tolist() == [["Bo", "q1", "No", ""], ["Ada", "q2", "Yes", ""]]
+    with pytest.raises(tefspan.InputError, match="no column 'text'.*add --rubrics"):
+        tefspan.sample(path, 5)

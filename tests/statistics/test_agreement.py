@@ -2,13 +2,8 @@ import krippendorff
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import cohen_kappa_score
-from tefspan.statistics import (
-    agreement,
-    alpha,
-    coder_agreement,
-    exact_accuracy,
-)
+from sklearn.metrics import cohen_kappa_score, confusion_matrix
+from tefspan.statistics import agreement, alpha, coder_agreement, confusion, exact_accuracy, kappa
 
 
 def test_the_figures_agree_with_their_definitions_on_a_scale_that_skips_a_level():
@@ -48,6 +43,13 @@ def test_alpha_and_kappa_agree_with_independent_implementations_when_labels_are_
     a, b = codes[~np.isnan(codes[:, :2]).any(axis=1), :2].T
     chance = sum(np.mean(a == label) * np.mean(b == label) for label in range(3))
     assert (pair.n, pair.kappa) == pytest.approx((len(a), (np.mean(a == b) - chance) / (1 - chance)))
+
+
+def test_kappa_and_the_confusion_table_equal_scikit_learns():
+    gold, predicted = np.random.default_rng(0).choice(list("abc"), (2, 40), p=[0.6, 0.3, 0.1])
+    assert kappa(gold, predicted) == pytest.approx(cohen_kappa_score(gold, predicted))
+    found = confusion(gold, predicted, list("cbaz"))
+    np.testing.assert_array_equal(found, confusion_matrix(gold, predicted, labels=list("cbaz")))
 
 
 def test_alpha_is_undefined_without_two_labels_on_shared_items():

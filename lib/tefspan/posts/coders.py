@@ -67,10 +67,8 @@ def read_coders(posts: Table, codebook: Codebook, sources: Sequence[TableSource]
     """For each dimension. The posts' own file may be given as a sheet, and its columns then count as a sheet's."""
     coders = {name: Coders({}, []) for name in codebook}
     placeholders = [name for dimension in codebook.values() for name in dimension.placeholders]
-    own_file = Path(posts.name).resolve()
-    sheets = [
-        each for each in sources if not (isinstance(each, str | Path) and Path(each).resolve() == own_file)
-    ]
+    files = [Path(each).resolve() if isinstance(each, str | Path) else None for each in sources]
+    sheets = [each for each, file in zip(sources, files, strict=True) if file != Path(posts.name).resolve()]
     mistakes = Mistakes()
     with mistakes.collect():
         if columns := _label_columns(posts, codebook, is_sheet=len(sheets) < len(sources)):
@@ -104,12 +102,7 @@ def _add(
     codebook: Codebook,
     prefix: str = "",
 ) -> None:
-    mistakes = Mistakes()
-    given = {
-        position: _read_column(sheet, position, codebook[name], mistakes)
-        for position, name in columns.items()
-    }
-    mistakes.check()
+    given = _read_columns(sheet, columns, codebook)
     post_of = {row: post for _, found in matches for row, post in found.items()}
     labelled_rows = set().union(*given.values())
     if lost := sorted(labelled_rows - post_of.keys()):
@@ -117,7 +110,8 @@ def _add(
             raise InputError(f"{sheet.name}: none of its labelled texts is in the table of posts.")
         place = sheet.where(listed(sheet.rows[lost]))
         warnings.warn(
-            f"{place}: no post has the same text, so {counted(len(lost), 'row')} went unused.", stacklevel=2
+            f"{place}: no post has the same text. Labelled rows that are left out: {len(lost):,}.",
+            stacklevel=2,
         )
     for name in dict.fromkeys(columns.values()):
         positions = [position for position in columns if columns[position] == name]
@@ -160,7 +154,7 @@ def _label_columns(
         if (is_other and not is_headed) or not (cells := _commonest(table, position)):
             continue
         labels = [cell for cell in cells if name and _is_like_a_label(cell, codebook[name])]
-        is_mostly_labels = 2 * sum(map(cells.__getitem__, labels)) > sum(cells.values())
+        is_mostly_labels = 2 * sum(cells[cell] for cell in labels) > sum(cells.values())
         column = f"{table.name}: the column {header!r}"
         if is_sheet and not name:
             raise InputError(f"{column} names none of {listed(codebook)}.")
@@ -191,9 +185,8 @@ def _commonest(table: Table, position: int) -> dict[str, int]:
     """A column's commonest cells that say something, with their counts. `None` may be a label."""
     values = table.frame.iloc[:, position].dropna().astype(object)
     counts = Counter(map(as_cell, values)).most_common(_LOOKED_AT)
-    return {
-        cell: n for cell, n in counts if cell.casefold() == "none" or not means_nothing(cell.strip(" []"))
-    }
+    filled = [(cell, n) for cell, n in counts if cell.strip() != "[]"]
+    return {cell: n for cell, n in filled if cell.casefold() == "none" or not means_nothing(cell)}
 
 
 def _is_like_a_label(cell: str, dimension: Dimension) -> bool:
@@ -209,20 +202,24 @@ def _is_like_a_label(cell: str, dimension: Dimension) -> bool:
 # What a cell says
 
 
-def _read_column(sheet: Table, position: int, dimension: Dimension, mistakes: Mistakes) -> dict[int, str]:
-    """Its labels, by the position of their row."""
-    given = {}
-    for place, (row, cell) in enumerate(sheet.at(position).items()):
-        with mistakes.collect():
-            if cell and (label := _label(cell, dimension, sheet.where(row))):
-                given[place] = label
-    has_gaps = sheet.position(DRAWN_CHANCE) is not None and max(given, default=0) > len(given)
-    if dimension.multiple and has_gaps and NOT_ADDRESSED not in given.values():
-        warnings.warn(
-            f"{sheet.name}: an empty cell of {sheet.headers[position]!r} counts as a post that nobody has read. "
-            f"Where none of the labels applies, write `{NOT_ADDRESSED}`, or the shares come out too high.",
-            stacklevel=2,
-        )
+def _read_columns(sheet: Table, columns: Mapping[int, str], codebook: Codebook) -> dict[int, dict[int, str]]:
+    """For each column's position, its labels by the position of their row."""
+    given: dict[int, dict[int, str]] = {}
+    mistakes = Mistakes()
+    for position, name in columns.items():
+        own = given[position] = {}
+        for place, (row, cell) in enumerate(sheet.at(position).items()):
+            with mistakes.collect():
+                if cell and (label := _label(cell, codebook[name], sheet.where(row))):
+                    own[place] = label
+        has_gaps = sheet.position(DRAWN_CHANCE) is not None and max(own, default=0) > len(own)
+        if codebook[name].multiple and has_gaps and NOT_ADDRESSED not in own.values():
+            warnings.warn(
+                f"{sheet.name}: an empty cell of {sheet.headers[position]!r} counts as a post that nobody has "
+                f"read. Where no label applies, write `{NOT_ADDRESSED}`, or the shares come out too high.",
+                stacklevel=2,
+            )
+    mistakes.check()
     return given
 
 

@@ -14,15 +14,15 @@ from tefspan.learn.classifier import Classifier, Inputs, believe, choose
 from tefspan.learn.embeddings import Encoder
 from tefspan.learn.features import count_runs
 from tefspan.learn.head import Array
-from tefspan.posts.branches import Wording, word
+from tefspan.posts.branches import SHORTLIST, Post, Reader, Reading, Wording, sentences_of, word
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.coders import BETWEEN, indicators
-from tefspan.posts.method import BRANCHES, Method
-from tefspan.posts.reading import SHORTLIST, Post, Reader, Reading, relative, sentences_of
 from tefspan.posts.table import Task
 from tefspan.posts.validation import CELLS, Labelling
 from tefspan.statistics import FEWEST, f1_of_indicators
+from tefspan.tef.dimension import Dimension
 
+BRANCHES = "branches"
 LIKENESS_WEIGHT = 5.0  # log-odds, for each unit of cosine between a post and a description
 SAMPLE = 100  # posts at least, labelled or not, on which the features are scaled
 PILOT = 50  # posts, where none is labelled
@@ -56,6 +56,29 @@ def inputs_of(readings: Sequence[Reading], candidate: str, multiple: bool) -> In
         states = np.array([each.heard.states for each in readings])
         blocks |= {"asked": states[:, 0], "mean": states[:, 1]}
     return Inputs(log_odds, blocks)
+
+
+def evidence_in(reading: Reading) -> Array:
+    """(sentences, options): how much more than the post's other sentences each speaks for each option.
+
+    It pools three signs, none of which costs the language model a pass: that the encoder puts the sentence
+    nearer to this description than to the others, that it puts it near at all, and that the model does.
+    """
+    total = _standardised(relative(reading.nearness)) + _standardised(reading.nearness) / 2
+    if reading.heard.support is not None:
+        sizes = np.array([len(each) for each in reading.post.sentences])[:, None]
+        by_model = relative(reading.heard.support)
+        total += 1.1 * _standardised(sizes * (by_model - by_model.mean(axis=0)))
+    return total / 2
+
+
+def relative(scores: Array) -> Array:
+    """(rows, options): each option against the others."""
+    return scores - scores.mean(axis=1, keepdims=True)
+
+
+def _standardised(scores: Array) -> Array:
+    return (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)
 
 
 class Merits(NamedTuple):
@@ -106,11 +129,11 @@ class Decider:
 
 
 def label_by_branches(
-    task: Task, method: Method, backend: Backend | None, encoder: Encoder | None, progress: bool
+    task: Task, backend: Backend | None, encoder: Encoder | None, pilot: bool, progress: bool
 ) -> Labelling:
     """A pilot judges only the labelled posts, and times every candidate."""
     multiple = task.dimension.multiple
-    columns, posts, gold = _lay_out(task, method)
+    posts, gold = _lay_out(task)
     reader = Reader(backend, encoder, multiple, progress)
     wording = next(iter(posts.values())).wording
     reader.check(wording)
@@ -121,7 +144,7 @@ def label_by_branches(
 
     others = [i for i in np.random.default_rng(0).permutation(list(posts)).tolist() if i not in gold]
     may_drop = len(gold) >= DROP_FROM_LABELS and len(others) >= DROP_FROM_POSTS
-    if method.is_pilot:
+    if pilot:
         others = [] if gold else others[:PILOT]
     extra = max(0, SAMPLE - len(gold)) if gold else 0
     candidate = reader.candidates[-1]
@@ -129,11 +152,9 @@ def label_by_branches(
     sample = {i: first[i] for i in [*gold, *others[:extra]] if not first[i].has_failed}
     gold = {i: gold[i] for i in gold if i in sample}
 
-    compares = len(gold) >= FEWEST and (method.is_pilot or may_drop)
-    deciders = {
-        each: Decider(each, sample, gold, multiple)
-        for each in (reader.candidates if compares else [candidate])
-    }
+    compares = len(gold) >= FEWEST and (pilot or may_drop)
+    tried = reader.candidates if compares else [candidate]
+    deciders = {each: Decider(each, sample, gold, multiple) for each in tried}
     contest = {each: decider.merits() for each, decider in deciders.items() if compares}
     if compares and may_drop:
         candidate = quickest_that_suffices(contest)
@@ -142,43 +163,47 @@ def label_by_branches(
 
     rest = read(others[extra:], candidate)
     batches = chain([first], iter(lambda: dict(islice(rest, _BATCH)), {}))
-    verdicts, sentences = _decide(task, batches, deciders[candidate], columns)
+    verdicts, sentences = _decide(task, batches, deciders[candidate])
 
     rows = {each: own._asdict() for each, own in contest.items()}
-    for each, minutes in reader.minutes(list(posts.values())).items() if method.is_pilot else []:
+    for each, minutes in reader.minutes(list(posts.values())).items() if pilot else []:
         rows.setdefault(each, {})["minutes"] = minutes
     info["pilot"] = [
         {"dimension": task.name, "candidate": each, **row, "chosen": each == candidate}
         for each, row in rows.items()
     ]
     judged = [posts[i] for i in sentences.post.unique()]
-    judge_alone = partial(_judge_alone, judged, columns, candidate, multiple, progress)
+    judge_alone = partial(_judge_alone, judged, task.dimension, candidate, progress)
     return Labelling(task, info, verdicts, sentences, judge_alone if judged else None)
 
 
-def _lay_out(task: Task, method: Method) -> tuple[dict[str, int], dict[int, Post], dict[int, Array]]:
-    """Each option's column; and by position each readable post, and which options people gave it.
-
-    The columns follow the descriptions, so that nothing depends on the codebook's order, not even a tie.
-    """
-    dimension, readable = task.dimension, task.readable
+def _columns(dimension: Dimension) -> dict[str, int]:
+    """Each option's. They follow the descriptions, so that nothing depends on the codebook's order, not even a tie."""
     described = dimension.labels if dimension.multiple else dimension.options
     options = sorted(described, key=described.__getitem__)
-    wording_of = cache(lambda asked: word(asked, options, method.prompt_language or asked.language))
+    return {name: options.index(name) for name in described}
+
+
+def _lay_out(task: Task) -> tuple[dict[int, Post], dict[int, Array]]:
+    """By position: each readable post, and which options people gave it."""
+    dimension, readable = task.dimension, task.readable
+    columns = _columns(dimension)
+    options = sorted(columns, key=columns.__getitem__)
+    wording_of = cache(lambda asked: word(asked, options, task.prompt_language or asked.language))
     posts = {
-        post.Index: Post(wording_of(post.asked), sentences_of(post.text, method.language or "en"))
+        post.Index: Post(wording_of(post.asked), sentences_of(post.text, task.language or "en"))
         for post in readable.itertuples()
     }
     names = [name if name in dimension.labels else NOT_ADDRESSED for name in options]
     given = readable.gold[readable.gold != "" if dimension.multiple else readable.gold.isin(names)]
-    gold = dict(zip(given.index, indicators(given, names, dimension.multiple), strict=True))
-    return {name: options.index(name) for name in described}, posts, gold
+    return posts, dict(zip(given.index, indicators(given, names, dimension.multiple), strict=True))
 
 
 def _decide(
-    task: Task, batches: Iterator[dict[int, Reading]], decider: Decider, columns: Mapping[str, int]
+    task: Task, batches: Iterator[dict[int, Reading]], decider: Decider
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The verdicts and the sentences. No reading outlives its batch."""
+    """The verdicts and the sentences. It keeps no post's states or embedding."""
+    columns = _columns(task.dimension)
     labels = {name: columns[name] for name in task.dimension.labels}
     cells = dict.fromkeys(task.readable.index, ("", np.nan, "", "not in the pilot"))
     p: dict[int, Array] = {}
@@ -190,9 +215,9 @@ def _decide(
             if i in p:
                 cells[i], strengths = _verdict(reading, p[i], labels, task.dimension.multiple)
                 sentences += [(i, *each) for each in zip(reading.post.sentences, strengths, strict=True)]
+    of_labels = [own[list(labels.values())] for own in p.values()]
     verdicts = pd.DataFrame(list(cells.values()), list(cells), CELLS)
-    of_options = pd.DataFrame(np.reshape(list(p.values()), (len(p), len(columns))), list(p))
-    verdicts = verdicts.assign(**{f"p_{label}": of_options[k] for label, k in labels.items()})
+    verdicts = verdicts.join(pd.DataFrame(of_labels, list(p), list(labels), dtype=float).add_prefix("p_"))
     return verdicts, pd.DataFrame(sentences, columns=["post", "sentence", "evidence"])
 
 
@@ -203,28 +228,23 @@ def _verdict(reading: Reading, p: Array, labels: Mapping[str, int], multiple: bo
     given = {label: k for label, k in labels.items() if chosen[k]}
     if not given:
         return (NOT_ADDRESSED, confidence, "", reading.heard.flag), np.zeros(len(reading.post.sentences))
-    amounts = reading.evidence()[:, list(given.values())]
+    amounts = evidence_in(reading)[:, list(given.values())]
     is_known = amounts.any() or len(amounts) == 1  # a server with no encoder cannot tell sentences apart
     quoted = " | ".join(reading.post.sentences[row] for row in amounts.argmax(axis=0)) if is_known else ""
     return (BETWEEN.join(given), confidence, quoted, reading.heard.flag), amounts.max(axis=1)
 
 
 def _judge_alone(
-    posts: Sequence[Post],
-    columns: Mapping[str, int],
-    candidate: str,
-    multiple: bool,
-    progress: bool,
-    backend: Backend | None,
-    encoder: Encoder | None,
+    posts: Sequence[Post], dimension: Dimension, candidate: str, progress: bool, backend: Any, encoder: Any
 ) -> pd.DataFrame:
     """Each sentence is read as if it were a post, and judged from the descriptions alone."""
+    multiple = dimension.multiple
     reader = Reader(backend, encoder, multiple, progress)
     candidate = BRANCHES if candidate == BRANCHES or not encoder else "embeddings"
     alone = [Post(post.wording, [sentence]) for post in posts for sentence in post.sentences]
     log_odds = [inputs_of([each], candidate, multiple).log_odds for each in reader.read(alone, candidate)]
     p = believe(np.vstack(log_odds), multiple)
-    table = pd.DataFrame({f"p_{option}": p[:, k] for option, k in columns.items()})
+    table = pd.DataFrame({f"p_{option}": p[:, k] for option, k in _columns(dimension).items()})
     return table.assign(prompt=list(map(reader.prompt, alone)) if candidate == BRANCHES else "")
 
 
@@ -235,9 +255,8 @@ def _describe(
     if candidate == BRANCHES and reader.shortlists(wording):
         method += f" (for the {SHORTLIST} labels whose descriptions lay nearest to it)"
     if reader.encoder and candidate != "words":
-        method += (
-            f", and compared each post's embedding ({reader.encoder.identity['name']}) with the descriptions'"
-        )
+        name = reader.encoder.identity["name"]
+        method += f", and compared each post's embedding ({name}) with the descriptions'"
     posts = counted(labelled, "labelled post")
     why = "it is the fullest reading, and there is no labelled post to learn from"
     if labelled:

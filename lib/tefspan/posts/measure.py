@@ -1,9 +1,10 @@
 """The job `measure` and its result: read and check, judge, decide, write. The command line and Python enter here."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,71 @@ from typing import Any
 import pandas as pd
 
 from tefspan.defaults import provenance
-from tefspan.engine.backend import LOG
+from tefspan.engine.backend import LOG, Backend
+from tefspan.engine.opening import open_backend
 from tefspan.errors import InputError, counted
 from tefspan.files.table import TableSource, with_columns
 from tefspan.files.writing import check_fits, check_outputs, write_table
 from tefspan.posts.codebook import CodebookSource
-from tefspan.posts.method import BRANCHES, Method, Models, choose_method
 from tefspan.posts.report import methods_paragraph, say_findings, write_report
-from tefspan.posts.sentence_rules import label_by_sentences
+from tefspan.posts.sentence_rules import SentenceRule, label_by_sentences, sentence_rule
 from tefspan.posts.shares import share_table
 from tefspan.posts.table import Cuts, Posts, Task, read_cuts, read_posts
 from tefspan.posts.validation import TABLES, USELESS, Labelling, warn_of_doubts
+
+
+@dataclass(frozen=True)
+class Models:
+    """A job's models by name. A result keeps these and not the weights, beside which the next job's might not fit."""
+
+    name: str  # the language model's; without it or a server, the job has only its encoder
+    base_url: str | None
+    device: str | None
+    precision: str | None
+    load_in_4bit: bool
+    encoder: str = ""
+
+    def with_defaults(self, language: str, rule: SentenceRule | None) -> "Models":
+        if self.base_url and rule:
+            return self
+        from tefspan.engine.loading import TINY, model_to_measure
+        from tefspan.learn import embeddings
+
+        name = self.name
+        if name and name != TINY and not self.base_url and embeddings.is_encoder(name):
+            if rule:
+                raise InputError(f"{name} is a sentence encoder, which only the rule `branches` can use.")
+            return replace(self, name="", encoder=name)
+        if not name and not self.base_url:
+            name = model_to_measure(language, self.device, self.load_in_4bit)
+        encoder = embeddings.FOR_ENGLISH if language == "en" else embeddings.MULTILINGUAL
+        needs_none = rule or name == TINY  # which promises to download nothing
+        return replace(self, name=name, encoder="" if needs_none else encoder)
+
+    def open(self) -> tuple[Any, Any]:
+        """The language model and the encoder, either of which may be None."""
+        backend = self._server
+        if self.name and not self.base_url:
+            backend = open_backend(self.name, None, self.device, self.precision, self.load_in_4bit)
+        if not self.encoder:
+            return backend, None
+        from tefspan.learn.embeddings import load_encoder
+
+        try:
+            return backend, load_encoder(self.encoder, self.device)
+        except InputError as error:
+            if not backend:
+                raise
+            warnings.warn(f"Going on without embeddings, which costs some accuracy. {error}", stacklevel=2)
+            return backend, None
+
+    @cached_property
+    def _server(self) -> Backend | None:
+        options = self.device, self.precision, self.load_in_4bit
+        return open_backend(self.name, self.base_url, *options) if self.base_url else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Models, astuple(self)  # without the server's connection, which holds its key
 
 
 @dataclass(frozen=True)
@@ -62,11 +117,10 @@ class Measurement:
 
     def validation(self) -> dict[str, pd.DataFrame]:
         """The model against people: `labels` (precision, recall, F1), `confusion`, and `agreement` (kappa, alpha)."""
+        validations = {each.task.name: each.validation for each in self._labellings if each.validation}
         found = {}
         for key in TABLES:
-            parts = {
-                each.task.name: getattr(each.validation, key) for each in self._labellings if each.validation
-            }
+            parts = {name: getattr(validation, key) for name, validation in validations.items()}
             table = pd.concat(parts or {"": pd.DataFrame()}, names=["dimension"])
             found[key] = table.reset_index("dimension").reset_index(drop=True)
         return found
@@ -140,26 +194,32 @@ def measure(
     `out`, `shares`, `validation` and `report` name files to write. The shares are broken down by the columns
     `group` and `time`, and their intervals allow for posts that share a value of the column `cluster`.
     """
-    method = choose_method(rule, correction, style, splitter, language, pilot)
+    by_sentences = sentence_rule(rule or "auto", correction or "", style, splitter)
+    if by_sentences and pilot:
+        raise InputError("A pilot compares the readings of `branches`. Name no other rule or correction.")
     if out and (group or time) and not (shares or report):
         raise InputError("--group and --time break down the shares: add --report FILE.html or --shares FILE.")
-    checks = _validation_paths(Path(validation)) if validation else {}
+    base = Path(validation or "")
+    checks = {key: base.with_stem(f"{base.stem}_{key}") for key in TABLES if validation}
     check_outputs([table, codebook, labels], [out, shares, *checks.values()], report)
     with recorded_warnings() as caught:
         reading: dict[str, Any] = {"columns": columns, "encoding": encoding, "sheet": sheet, "limit": limit}
-        posts = read_posts(table, codebook, labels, group=group, time=time, cluster=cluster, **reading)
-        method.check(posts)
+        posts = read_posts(table, codebook, labels, group, time, cluster, language, **reading)
+        if by_sentences:
+            by_sentences.check(posts)
         if out:
             check_fits(pd.concat([posts.table.frame] * len(posts.tasks)), Path(out))
 
         models = Models(str(model or ""), base_url, device, precision, load_in_4bit)
-        models = models.with_defaults(method, list(posts.tasks[0].posts.text))
+        models = models.with_defaults(_language_of(posts.tasks[0]), by_sentences)
         backend, encoder = models.open()
-        labellings = [_label(task, method, backend, encoder, progress) for task in posts.tasks]
+        labellings = [_label(task, by_sentences, backend, encoder, pilot, progress) for task in posts.tasks]
 
         for each in labellings:
-            warn_of_doubts(each, posts.cuts, adds_up=method.rule != BRANCHES)
-        info = _info(posts, method, labellings, backend, encoder) | {"warnings": caught}
+            warn_of_doubts(each, posts.cuts, adds_up=bool(by_sentences))
+        info = _info(posts, labellings, backend, encoder)
+        info |= {"style": style, "splitter": splitter, "is_pilot": pilot, "warnings": caught}
+        info["methods"] = methods_paragraph(info, labellings, posts.cuts)
         say_findings(info, labellings, posts.cuts)
         result = Measurement(_documents(posts, labellings), info, posts, labellings, models)
 
@@ -178,20 +238,25 @@ def measure(
     return result
 
 
-def _validation_paths(path: Path) -> dict[str, Path]:
-    return {key: path.with_stem(f"{path.stem}_{key}") for key in TABLES}
+def _language_of(task: Task) -> str:
+    """The one named. Otherwise `en`, unless most of the writing is in some other alphabet."""
+    some = " ".join(task.posts.text.iloc[:: 1 + len(task.posts) // 1000])
+    others = re.findall(r"[^\W\d_\x00-\u024f]", some)
+    return task.language or ("other" if len(others) > len(re.findall("[A-Za-z]+", some)) else "en")
 
 
-def _label(task: Task, method: Method, backend: Any, encoder: Any, progress: bool) -> Labelling:
+def _label(
+    task: Task, rule: SentenceRule | None, backend: Any, encoder: Any, pilot: bool, progress: bool
+) -> Labelling:
     if task.readable.empty:
-        info = {"rule": method.rule, "correction": method.correction, "why": "no post has any text"}
-        sentences = pd.DataFrame(columns=["post", "sentence", "evidence"])
-        return Labelling(task, info | {"prompt": "", "method": ""}, pd.DataFrame(), sentences)
-    if method.rule != BRANCHES:
-        return label_by_sentences(task, method, backend, progress)
+        info = {"rule": rule.name if rule else "branches", "correction": rule.correction if rule else "none"}
+        info |= {"prompt": "", "method": "", "why": "no post has any text"}
+        return Labelling(task, info, pd.DataFrame(), pd.DataFrame(columns=["post", "sentence", "evidence"]))
+    if rule:
+        return label_by_sentences(task, rule, backend, progress)
     from tefspan.posts.deciding import label_by_branches
 
-    return label_by_branches(task, method, backend, encoder, progress)
+    return label_by_branches(task, backend, encoder, pilot, progress)
 
 
 def _by_post(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -207,9 +272,7 @@ def _documents(posts: Posts, labellings: Sequence[Labelling]) -> pd.DataFrame:
     return with_columns(posts.table.frame.iloc[added.index], added)
 
 
-def _info(
-    posts: Posts, method: Method, labellings: Sequence[Labelling], backend: Any, encoder: Any
-) -> dict[str, Any]:
+def _info(posts: Posts, labellings: Sequence[Labelling], backend: Any, encoder: Any) -> dict[str, Any]:
     identity = (backend or encoder).identity
     info = {"model": identity["name"], "revision": identity["revision"], "precision": identity["precision"]}
     if encoder:
@@ -217,11 +280,8 @@ def _info(
     dimensions = {each.task.name: dict(each.info) for each in labellings}
     for key, between in [("rule", ", "), ("correction", ", "), ("prompt", "\n\n")]:
         info[key] = between.join(dict.fromkeys(each[key] for each in dimensions.values()))
-    info |= {
-        "style": method.style,
-        "splitter": method.splitter,
-        "language": method.language or "en",
-        "is_pilot": method.is_pilot,
+    return info | {
+        "language": posts.tasks[0].language or "en",
         "pilot": [row for each in dimensions.values() for row in each.pop("pilot", [])],
         "dimensions": dimensions,
         "codebook_hash": posts.codebook_hash,
@@ -229,7 +289,6 @@ def _info(
         "judged": len(set().union(*(each.judged.index for each in labellings))),
         **provenance(),
     }
-    return info | {"methods": methods_paragraph(info, labellings, posts.cuts)}
 
 
 @contextmanager

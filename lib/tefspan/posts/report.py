@@ -32,14 +32,14 @@ def say_findings(info: Info, labellings: Sequence[Labelling], cuts: Cuts) -> Non
     if info["is_pilot"]:
         table = pd.DataFrame(info["pilot"]).replace({"chosen": {True: "yes", False: ""}})
         text = table.to_string(index=False, na_rep="", float_format="{:.2f}".format)
-        LOG.info(
-            f"The minutes are for the whole table. Ten labelled posts or more are cross-validated.\n{text}"
-        )
+        LOG.info(f"Minutes are for the whole table. Ten labelled posts or more are cross-validated.\n{text}")
         return
     for each in labellings:
+        if not (found := each.validation):
+            continue
         rows = share_table([each], cuts._replace(groups={}, periods={})).dropna(subset="corrected")
-        if len(rows) and (found := each.validation):
-            shares = [f"{r.label} {r.corrected:.1%} ({r.low:.1%} to {r.high:.1%})" for r in rows.itertuples()]
+        shares = [f"{r.label} {r.corrected:.1%} ({r.low:.1%} to {r.high:.1%})" for r in rows.itertuples()]
+        if shares:
             LOG.info(
                 f"On {each.task.name}, the model agrees with people on {found.accuracy.value:.1f}% of "
                 f"{found.posts:,} posts, and the commonest label on {found.commonest:.1f}%.\n"
@@ -52,10 +52,8 @@ def write_report(path: Path, info: Info, table: Table, labellings: Sequence[Labe
     sections = []
     for each in labellings:
         shares = share_table([each], cuts)
-        # Flagged posts come first, then the least certain.
-        doubtful = each.judged.assign(fine=each.judged.flag == "").sort_values(
-            ["fine", "confidence"], kind="stable"
-        )
+        judged = each.judged.assign(is_fine=each.judged.flag == "")
+        doubtful = judged.sort_values(["is_fine", "confidence"], kind="stable")
         section = {
             "name": each.task.name,
             "multiple": each.task.dimension.multiple,
@@ -72,10 +70,8 @@ def write_report(path: Path, info: Info, table: Table, labellings: Sequence[Labe
         }
         sections.append(section)
     title = f"Measurement of {Path(table.name).name}"
-    limits = {"fewest": FEWEST, "enough": ENOUGH}
-    write_page(
-        "posts", path, title=title, info=info, dimensions=sections, cluster=listed(cuts.clusters), **limits
-    )
+    constants = {"fewest": FEWEST, "enough": ENOUGH, "cluster": listed(cuts.clusters)}
+    write_page("posts", path, title=title, info=info, dimensions=sections, **constants)
 
 
 def _counts(rows: pd.DataFrame, multiple: bool) -> str:

@@ -10,19 +10,23 @@ import pandas as pd
 from scipy.special import softmax
 
 from tefspan.engine.backend import Backend, is_heard
-from tefspan.errors import InputError, counted
+from tefspan.errors import InputError, counted, unknown
 from tefspan.learn.folds import Rows, held_out
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.method import COMBINED, FITTED, Method
-from tefspan.posts.table import Task
+from tefspan.posts.table import Posts, Task
 from tefspan.posts.validation import Labelling
 from tefspan.statistics import FEWEST, fit_temperature
 from tefspan.tef.corrections import fit, geometric_mean, logits_of, midpoint, remove_lean
-from tefspan.tef.fusion import SUMMED, Array, evidence, fuse_all, fusion_of, information_gain
+from tefspan.tef.fusion import RULES, SUMMED, Array, evidence, fuse_all, fusion_of, information_gain
 from tefspan.tef.judge import Asked, Judge, ask_all, in_codebook_order, leans
-from tefspan.tef.splitting import split, tidy
+from tefspan.tef.prompts import STYLES
+from tefspan.tef.splitting import SPLITTERS, split, tidy
 
-_RULES = {
+COMBINED = "combined"
+CORRECTIONS = ("none", "descriptions", "orders", "labels", "threshold", "auto")
+FITTED = ("threshold", "labels")  # the corrections that need people's labels
+_LETTERS = 26
+_HOW_FUSED = {
     "tef": "fused the sentences' judgments by their evidence (TEF; Wu et al., 2026)",
     "combined": "averaged the log-odds of the whole post (a quarter) and of its sentences (three quarters), "
     "weighting each sentence by its information gain",
@@ -33,13 +37,50 @@ _RULES = {
     "tef_no_log_odds": "averaged the sentences' probabilities, weighted by their information gain",
 }
 _LEAN = "removed the lean that the model showed on the labels' own descriptions"
-_CORRECTIONS = {
+_HOW_CORRECTED = {
     "none": "made no correction",
     "orders": "averaged over both orders of the labels",
     "descriptions": _LEAN,
     "threshold": f"{_LEAN}, and set the threshold on {{}} labelled posts",
     "labels": f"{_LEAN}, and fitted a further lean and a temperature on {{}} labelled posts",
 }
+
+
+class SentenceRule(NamedTuple):
+    name: str
+    correction: str
+    style: str
+    splitter: str
+
+    def check(self, posts: Posts) -> None:
+        """Refuse what it cannot do, before a model loads."""
+        for task in posts.tasks:
+            if task.dimension.multiple or len(task.dimension.options) > _LETTERS:
+                raise InputError(
+                    f"The rule {self.name} chooses one of at most {_LETTERS} labels, so it cannot take the "
+                    f"dimension {task.name!r}. Leave out the rule and the correction."
+                )
+            count = task.posts.gold.isin(task.dimension.labels).sum()
+            if self.correction in FITTED and count < FEWEST:
+                needed = f"{FEWEST} posts with a `label_{task.name}`"
+                raise InputError(f"{posts.table.name}: a fit needs {needed}, not {count}.")
+
+
+def sentence_rule(name: str, correction: str, style: str, splitter: str) -> SentenceRule | None:
+    """None for `branches`. A correction alone means `tef`, and a rule alone takes the correction `descriptions`."""
+    for kind, given, known in [
+        ("rule", name, ["auto", "branches", *RULES, "direct", COMBINED]),
+        ("correction", correction or "auto", list(CORRECTIONS)),
+        ("style", style, list(STYLES)),
+        ("splitter", splitter, list(SPLITTERS)),
+    ]:
+        if given not in known:
+            raise unknown(kind, given, known)
+    if name in ("auto", "branches") and correction in ("", "auto"):
+        return None
+    if name == "branches":
+        raise InputError("A correction belongs to the sentence rules. Leave it out, or name one such as tef.")
+    return SentenceRule("tef" if name == "auto" else name, correction or "descriptions", style, splitter)
 
 
 def combine(whole: Array, sentences: Array, starts: Rows) -> Array:
@@ -55,21 +96,21 @@ def combine(whole: Array, sentences: Array, starts: Rows) -> Array:
     return softmax(of_whole / 4 + typical * 3 / 4, axis=1)
 
 
-def label_by_sentences(task: Task, method: Method, backend: Backend, progress: bool) -> Labelling:
+def label_by_sentences(task: Task, rule: SentenceRule, backend: Backend, progress: bool) -> Labelling:
     posts = task.readable
     labels = list(task.dimension.labels)
-    pieces = [_pieces(text, method) for text in posts.text]
-    judges = _judges(task, method, backend)
+    pieces = [_pieces(text, rule, task.language or "en") for text in posts.text]
+    judges = _judges(task, rule, backend)
     asked = list(zip(judges, pieces, strict=True))
-    if method.rule == COMBINED:
+    if rule.name == COMBINED:
         asked += [(judge, [tidy(text)]) for judge, text in zip(judges, posts.text, strict=True)]
     judges[0].label_mass()
     if is_heard():
         sample = [prompt for judge, own in asked[:: 1 + len(asked) // 200] for prompt in judge.prompts(own)]
-        total = sum(len(own) for _, own in asked) * (1 + (method.correction == "orders"))
+        total = sum(len(own) for _, own in asked) * (1 + (rule.correction == "orders"))
         backend.announce(f"Measuring {task.name} in {counted(len(posts), 'post')}", sample, total)
-    lean = _leans(judges, method.correction)
-    p, flags = _ask(asked, method.correction, progress)
+    lean = _leans(judges, rule.correction)
+    p, flags = _ask(asked, rule.correction, progress)
 
     # A sentence judged neutral gives no evidence, and nor does one that could not be judged.
     owner = np.repeat(np.arange(len(posts)), list(map(len, pieces)))
@@ -78,13 +119,13 @@ def label_by_sentences(task: Task, method: Method, backend: Backend, progress: b
     giving = np.flatnonzero(is_judged & (p.argmax(axis=1) < len(labels)))
     sided, starts, among_sided = np.unique(owner[giving], return_index=True, return_inverse=True)
     shares = remove_lean(p[giving, : len(labels)], lean[owner[giving]])
-    judgments = Judgments(shares, starts, fusion_of(method.rule))
-    if method.rule == COMBINED:
+    judgments = Judgments(shares, starts, fusion_of(rule.name))
+    if rule.name == COMBINED:
         whole = remove_lean(of_wholes[sided, : len(labels)], lean[sided])
         judgments = Judgments(combine(whole, shares, starts), np.arange(len(sided)), "soft_vote")
 
     gold = {row: labels.index(label) for row, label in enumerate(posts.gold.iloc[sided]) if label in labels}
-    correction = method.correction
+    correction = rule.correction
     if correction == "auto":
         correction = "threshold" if len(gold) >= FEWEST and len(set(gold.values())) > 1 else "descriptions"
     chosen, shares_of_posts, fitted = judgments.decide(correction, gold, list(posts.text.iloc[sided]))
@@ -101,37 +142,37 @@ def label_by_sentences(task: Task, method: Method, backend: Backend, progress: b
     flagged = pd.Series(flags[: len(owner)], owner, dtype=object).loc[lambda each: each != ""]
     verdicts["flag"] = flagged.groupby(level=0).agg(lambda own: "; ".join(sorted(set(own))))
 
-    steps = f"{_RULES[method.rule]}. We {_CORRECTIONS[correction].format(len(gold))}."
+    steps = f"{_HOW_FUSED[rule.name]}. We {_HOW_CORRECTED[correction].format(len(gold))}."
     info = {
-        "rule": method.rule,
+        "rule": rule.name,
         "correction": correction,
         "why": "they were asked for",
-        "method": f"We read the probability of each label under tefspan's {method.style} prompt, and {steps}",
+        "method": f"We read the probability of each label under tefspan's {rule.style} prompt, and {steps}",
         "labelled": len(gold),
         "prompt": backend.render(judges[0].prompts(["..."])[0]),
         "answers": list(judges[0].answers),
         "lean": lean[0].tolist(),
     }
     sentences = pd.DataFrame({"post": posts.index[owner], "sentence": texts, "evidence": strength})
-    judge_alone = partial(_with_prompts, task, method, pieces, p)
+    judge_alone = partial(_with_prompts, task, rule, pieces, p)
     return Labelling(task, info | fitted, verdicts.set_axis(posts.index), sentences, judge_alone)
 
 
-def _pieces(text: str, method: Method) -> list[str]:
-    sentences = [] if method.rule == "direct" else split(text, method.splitter, method.language or "en")
+def _pieces(text: str, rule: SentenceRule, language: str) -> list[str]:
+    sentences = [] if rule.name == "direct" else split(text, rule.splitter, language)
     return sentences or [tidy(text)]
 
 
-def _judges(task: Task, method: Method, backend: Backend) -> list[Judge]:
+def _judges(task: Task, rule: SentenceRule, backend: Backend) -> list[Judge]:
     """For each readable post. Those that are asked alike share one."""
-    appoint = cache(lambda asked: Judge(backend, asked, method.style, language=method.prompt_language))
+    appoint = cache(lambda asked: Judge(backend, asked, rule.style, language=task.prompt_language))
     return list(map(appoint, task.readable.asked))
 
 
 def _with_prompts(
-    task: Task, method: Method, pieces: Sequence[list[str]], p: Array, backend: Backend, _: None
+    task: Task, rule: SentenceRule, pieces: Sequence[list[str]], p: Array, backend: Backend, _: None
 ) -> pd.DataFrame:
-    asked = zip(_judges(task, method, backend), pieces, strict=True)
+    asked = zip(_judges(task, rule, backend), pieces, strict=True)
     prompts = [backend.render(prompt) for judge, own in asked for prompt in judge.prompts(own)]
     return pd.DataFrame(p, columns=list(task.dimension.options)).add_prefix("p_").assign(prompt=prompts)
 

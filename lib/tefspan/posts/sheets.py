@@ -33,6 +33,8 @@ def draw(groups: pd.Series, n: int, seed: int) -> pd.Series:
 
     A group gives in proportion to its size, and a small one as if it had half the average size.
     """
+    if groups.empty:
+        raise InputError("There is nothing to draw: every row is empty.")
     rng = np.random.default_rng(seed)
     shuffled = groups.iloc[rng.permutation(len(groups))]
     group = pd.factorize(shuffled, sort=True)[0]
@@ -60,10 +62,8 @@ Matches = list[tuple[str, dict[int, int]]]  # for each coder: her name if it is 
 def match_rows(sheet: Table, posts: Table, placeholders: Sequence[str]) -> Matches:
     """A sheet may have a row for each coder. Where it does not say whose, a post's second row is a second coder's."""
     found, posts_of = _look_up(sheet, posts, placeholders)
-    who = next(
-        (name for name in WHO if sheet.position(name) is not None and posts.position(name) is None), ""
-    )
-    coders = [f"{who} {name}" for name in sheet.groups(who)] if who else [""] * len(sheet)
+    who = [name for name in WHO if sheet.position(name) is not None and posts.position(name) is None]
+    coders = [f"{who[0]} {name}" for name in sheet.groups(who[0])] if who else [""] * len(sheet)
     matches: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
     seen: Counter[tuple[str, int]] = Counter()
     twins: dict[tuple[str, Key], Iterator[int]] = {}
@@ -89,12 +89,11 @@ def _look_up(
     rows = list(map(_keys, sheet_ids, *map(sheet.required, ["text", *shown])))
     wanted = set().union(*rows)
     posts_of = defaultdict(list)
-    for post, (name, text, *values) in enumerate(
-        zip(post_ids, *map(posts.required, ["text", *shown]), strict=True)
-    ):
-        for each in {text, plain_text(text)}:  # as a copy of the table has it, and as a drawn sheet does
-            for key in wanted.intersection(_keys(name, each, *values)):
-                posts_of[key].append(post)
+    cells = zip(post_ids, *map(posts.required, ["text", *shown]), strict=True)
+    for post, (name, text, *values) in enumerate(cells):
+        # A copy of the table has the text as it stands, and a drawn sheet has it plain.
+        for key in wanted.intersection(_keys(name, text, *values) + _keys(name, plain_text(text), *values)):
+            posts_of[key].append(post)
     known = {row: [key for key in keys if key in posts_of] for row, keys in enumerate(rows)}
     return {row: keys[0] for row, keys in known.items() if keys}, posts_of
 

@@ -13,10 +13,10 @@ from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource, as_list, header_key, periods, plain_text
 from tefspan.posts.codebook import CodebookSource, read_codebook
 from tefspan.posts.coders import Codebook, Coders, read_coders
-from tefspan.posts.sheets import DRAWN_WITHIN, weigh
+from tefspan.posts.sheets import Draw, weigh
 from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension, language_of
-from tefspan.tef.splitting import tidy
+from tefspan.tef.splitting import check_language, tidy
 
 ALL = "all"  # in a table of shares, stands for every group or period
 
@@ -40,6 +40,12 @@ class Task:
     posts: pd.DataFrame
     coders: Coders
     weights: pd.DataFrame  # of the readable posts, from `weigh`
+    language: str  # the posts', or empty where none was named
+
+    @property
+    def prompt_language(self) -> str:
+        """Prompts exist in Chinese and English. Empty leaves the choice to the codebook's own language."""
+        return self.language if self.language in ("", "zh") else "en"
 
     @cached_property
     def readable(self) -> pd.DataFrame:
@@ -73,14 +79,15 @@ def read_posts(
     source: TableSource,
     codebook: CodebookSource,
     labels: TableSource | Sequence[TableSource] | None = None,
-    *,
     group: str | Sequence[str] | None = None,
     time: str | None = None,
     cluster: str | None = None,
+    language: str | None = None,
     limit: int | None = None,
     **reading: Any,
 ) -> Posts:
     """`reading` goes to `read_table`."""
+    language = check_language(language) if language else ""
     mistakes = Mistakes()
     with mistakes.collect():
         dimensions = read_codebook(codebook)
@@ -92,9 +99,7 @@ def read_posts(
     with mistakes.collect():
         table.refuse_repeats()
     with mistakes.collect():
-        _check_names(
-            table, texts, dimensions, "the codebook" if isinstance(codebook, Mapping) else str(codebook)
-        )
+        _check_names(table, texts, dimensions, "the codebook" if isinstance(codebook, Mapping) else codebook)
     with mistakes.collect():
         cuts = read_cuts(table, group, time, cluster)
     with mistakes.collect():
@@ -107,10 +112,16 @@ def read_posts(
         editions = {"en": dimensions, "zh": read_codebook("mind", "zh")}
         languages = list(map(language_of, texts.text))
         asked = {name: [editions[each][name] for each in languages] for name in dimensions}
-    tasks = [
-        _task(name, dimension, texts.assign(asked=asked[name]), coders[name], table, cuts)
-        for name, dimension in dimensions.items()
-    ]
+    readable = texts.index[texts.text != ""]
+    tasks = []
+    for name, dimension in dimensions.items():
+        gold = coders[name].majority(dimension)
+        posts = texts.assign(asked=asked[name], gold=[gold.get(post, "") for post in texts.index])
+        draws = _among(coders[name].draws, readable, table, cuts)
+        groups = pd.DataFrame({each.within: groups_of(table, each.within) for each in draws}, readable)
+        tasks.append(
+            Task(name, dimension, posts, coders[name]._replace(draws=draws), weigh(draws, groups), language)
+        )
     return Posts(table, tasks, cuts)
 
 
@@ -153,7 +164,7 @@ def _clusters(table: Table, name: str) -> pd.Series:
     return numbers.mask(is_unknown, -1 - numbers.index.to_series())
 
 
-def _check_names(table: Table, texts: pd.DataFrame, codebook: Codebook, codebook_name: str) -> None:
+def _check_names(table: Table, texts: pd.DataFrame, codebook: Codebook, codebook_name: object) -> None:
     """Refuse each `{name}` that a post has no value for, and each name after `--column` that means nothing."""
     mistakes = Mistakes()
     known = ["text", "id", "label"]
@@ -183,22 +194,11 @@ def _filled(table: Table, dimension: Dimension) -> list[Dimension]:
     return list(map(fill, *map(table.required, names)))
 
 
-def _task(
-    name: str, dimension: Dimension, posts: pd.DataFrame, coders: Coders, table: Table, cuts: Cuts
-) -> Task:
-    """The draws lose their posts that have nothing to judge, or lie beyond the limit."""
-    readable = posts.index[posts.text != ""]
-    shown = {column: groups[readable] for column, groups in cuts.groups.items()}
-    draws = []
-    for draw in coders.draws:
+def _among(draws: Sequence[Draw], readable: pd.Index, table: Table, cuts: Cuts) -> list[Draw]:
+    """Without the posts that have nothing to judge, or lie beyond the limit."""
+    for draw in draws:
         if draw.within and table.position(draw.within) is None:
-            raise InputError(
-                f"{draw.name}: it was {DRAWN_WITHIN} {draw.within!r}, no column of {table.name}."
-            )
-        kept = draw.stands_for[draw.stands_for.index.isin(readable)]
-        if len(kept):
-            draws.append(replace(draw, stands_for=kept).within_any_of(shown))
-    groups = pd.DataFrame({each.within: groups_of(table, each.within) for each in draws}, readable)
-    majority = coders.majority(dimension)
-    posts = posts.assign(gold=[majority.get(post, "") for post in posts.index])
-    return Task(name, dimension, posts, coders._replace(draws=draws), weigh(draws, groups))
+            raise InputError(f"{draw.name}: it was drawn within {draw.within!r}, no column of {table.name}.")
+    shown = {column: groups[readable] for column, groups in cuts.groups.items()}
+    kept = [replace(each, stands_for=each.stands_for[each.stands_for.index.isin(readable)]) for each in draws]
+    return [each.within_any_of(shown) for each in kept if len(each.stands_for)]
