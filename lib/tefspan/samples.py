@@ -66,9 +66,8 @@ def sample(
     if rubrics is not None:
         drawn = marking_sheet(read_roll(table, rubrics, **reading), n, seed, group, out)
     elif codebook is not None:
-        drawn = _posts_sheet(
-            read_table(table, ["text"], **reading), n, seed, group, out, read_codebook(codebook)
-        )
+        source = read_table(table, ["text"], **reading)
+        drawn = _posts_sheet(source, n, seed, group, out, read_codebook(codebook))
     else:
         keys = {"text", "question_id", *map(header_key, (columns or {}).values())}
         source = read_table(table, heads=lambda cell: header_key(cell) in keys, **reading)
@@ -157,9 +156,8 @@ def _example_answers() -> dict[str, pd.DataFrame]:
     """The same class twice, with three quarters of its students marked: long, and as a quiz tool exports it."""
     answers = read_table(_EMBEDDED / "answers.csv", ["answer"]).frame
     number = answers.groupby("question_id").cumcount() + 1
-    answers = answers.assign(
-        student=number.map("Student {:02}".format), score=answers.score.mask(number % 4 == 0, "")
-    )
+    answers = answers.assign(student=number.map("Student {:02}".format))
+    answers.loc[number % 4 == 0, "score"] = ""
     wide = pd.DataFrame(index=answers.student.unique())
     for key, part in answers.set_index("student").groupby("question_id", sort=False):
         wide[key] = part.answer

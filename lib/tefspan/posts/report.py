@@ -91,9 +91,8 @@ def _trust(validation: Validation, checked: pd.DataFrame) -> dict[str, Any]:
     confusion = validation.confusion.set_index("people")
     sure = checked.dropna(subset="confidence")
     right = sure.gold == sure.prediction
-    bins = pd.DataFrame(
-        reliability(sure.confidence, right), columns=["mean confidence", "share right", "posts"]
-    )
+    bins = pd.DataFrame(reliability(sure.confidence, right))
+    bins.columns = ["mean confidence", "share right", "posts"]
     return {
         "labels": validation.labels.set_index("label").rename(columns={"f1": "F1", "n": "posts"}),
         "confusion": confusion.set_axis(confusion.index, axis=1),
@@ -104,10 +103,10 @@ def _trust(validation: Validation, checked: pd.DataFrame) -> dict[str, Any]:
 
 
 def _contest(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=["candidate", "macro_f1", "minutes", "chosen"]).astype(
-        {"macro_f1": float}
+    table = pd.DataFrame(rows, columns=["candidate", "macro_f1", "minutes", "chosen"])
+    table = table.assign(
+        macro_f1=table.macro_f1.astype(float) / 100, chosen=np.where(table.chosen, "yes", "")
     )
-    table = table.assign(macro_f1=table.macro_f1 / 100, chosen=np.where(table.chosen, "yes", ""))
     table.columns = ["reading", "macro-F1", "minutes for all posts", "chosen"]
     return table.set_index("reading").dropna(axis=1, how="all")
 

@@ -119,9 +119,8 @@ def read_posts(
         posts = texts.assign(asked=asked[name], gold=[gold.get(post, "") for post in texts.index])
         draws = _among(coders[name].draws, readable, table, cuts)
         groups = pd.DataFrame({each.within: groups_of(table, each.within) for each in draws}, readable)
-        tasks.append(
-            Task(name, dimension, posts, coders[name]._replace(draws=draws), weigh(draws, groups), language)
-        )
+        drawn = coders[name]._replace(draws=draws)
+        tasks.append(Task(name, dimension, posts, drawn, weigh(draws, groups), language))
     return Posts(table, tasks, cuts)
 
 

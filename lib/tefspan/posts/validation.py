@@ -101,9 +101,8 @@ def _validate(checked: pd.DataFrame, task: Task) -> Validation:
     by_label["n"] = gold.sum(axis=0)
     confusion = pd.DataFrame(gold.T @ predicted, labels, labels).add_prefix("model_")
 
-    people = pd.DataFrame(task.coders.labels, checked.index, dtype=object).rename(
-        columns={"model": "input_model"}
-    )
+    people = pd.DataFrame(task.coders.labels, checked.index, dtype=object)
+    people = people.rename(columns={"model": "input_model"})
     everyone = people.assign(model=checked.prediction)
     are_several = people.shape[1] > 1
     if are_several:
