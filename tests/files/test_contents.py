@@ -3,12 +3,10 @@ import gzip
 import io
 import lzma
 import zipfile
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.files import reading
 from tefspan.files.reading import read_table
 
 CSV = b"id,text\n1,Good\n"
@@ -48,6 +46,8 @@ def test_another_encoding_is_read_and_named(inputs, name, encoding, expected):
     [
         ("gb18030", "房间很干净，服务也很好。"),
         ("cp1252", "It won’t cost £5 or €6"),
+        ("cp1252", "It’s"),
+        ("cp1252", "naïve"),
         ("cp1251", "Это хороший план"),
         ("cp1254", "Bu şehir planı çok güzel herkesin işine yarayacağını düşünüyorum"),
         ("utf-16-le", "Très bien"),
@@ -130,14 +130,3 @@ def test_another_encoding_is_seen_far_down_a_file(saved):
     content = "id,text\n" + "1,plain words\n" * 20_000 + "2,Très bon café\n"
     with pytest.warns(UserWarning, match="read as"):
         assert texts(saved(content.encode("cp1252")))[-1] == "Très bon café"
-
-
-def test_chardet_is_called_as_its_version_5_allows(inputs, monkeypatch):
-    """Colab has loaded that one before the set-up cell runs."""
-
-    def detect_all(byte_str, ignore_threshold=False, should_rename_legacy=False):
-        return [{"encoding": None}, {"encoding": "Windows-1252"}]
-
-    monkeypatch.setattr(reading, "chardet", SimpleNamespace(detect_all=detect_all))
-    with pytest.warns(UserWarning, match="read as Windows-1252"):
-        assert texts(inputs / "windows_1252.csv") == ["It’s great"]

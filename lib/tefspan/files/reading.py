@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import logging
 import lzma
 import re
 import warnings
@@ -13,9 +14,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import chardet
 import pandas as pd
 import pyarrow.parquet
+from bs4 import UnicodeDammit
 
 from tefspan.errors import InputError, Mistakes, listed, unknown
 from tefspan.files.rows import (
@@ -34,12 +35,14 @@ _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.op
 _OTHER_SUFFIXES = ".dta .sav .sas7bdat .rds .rdata .ods .xlsb .numbers .docx .rtf .pdf .feather .pkl .tar"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _ZIP = b"PK\x03\x04"
-# What spreadsheets and editors save. With rarer ones among them, a few accents are often read wrongly.
-_USUAL_ENCODING = re.compile(
-    r"(utf-(16|32)|gb|big5|euc|shift_jis).*|(windows-|cp|ibm)(125.|850|874|932|949)|koi8-r|iso-8859-2|macroman",
-    re.IGNORECASE,
+# No spreadsheet saves these, and a few accents in Windows-1252 are often taken for one of them.
+_RARE_ENCODINGS = (
+    "iso-8859-1 iso8859-3 iso8859-4 iso8859-10 iso-8859-13 iso8859-14 iso8859-15 iso8859-16 koi8-t "
+    "maciceland maclatin2 macturkish hp-roman8 cp775 cp852 cp857 cp860 cp861 cp862 cp863 cp865"
 )
 _NUMBER_FORMAT = re.compile(r'"?([$€£]?)"?(#,##)?(0+)(?:\.(0+))?(%?)(?:[_;].*)?')
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it speaks of replacing letters, where we stop
 
 
 def read_table(
@@ -163,40 +166,34 @@ def _check_unpacked_size(path: Path, packed: int, unpacked: int) -> None:
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
-    """The text, in `encoding` or UTF-8, or else in what chardet finds.
-
-    chardet is not asked first, since Colab preloads its version 5, which takes sound UTF-8 for MacRoman.
-    """
+    """The text, in `encoding` or in the one that Beautiful Soup finds."""
+    guess = UnicodeDammit(
+        data, user_encodings=[encoding or "utf-8"], exclude_encodings=_RARE_ENCODINGS.split()
+    )
+    found = encoding or ("utf-8" if _is_mostly_utf8(data) else str(guess.original_encoding))
     try:
-        text = data.decode(encoding or "utf-8").lstrip("\ufeff")
+        text = data.decode(found).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        if not encoding and (guess := _guess_encoding(data, error.start)):
-            advice = "If its letters come out wrong, save it as UTF-8, or for your table give --encoding."
-            warnings.warn(f"{path}: read as {guess}. {advice}", stacklevel=2)
-            return decode(data, path, guess)
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{path}, line {line}: this is not valid {encoding or 'utf-8'} text, so the file may be damaged or "
-            "cut short. Save it again as UTF-8, or name its encoding with --encoding."
+            f"{path}, line {line}: this is not valid {found} text, so the file may be damaged or cut short. "
+            "Save it again as UTF-8, or name its encoding with --encoding."
         ) from error
     except (LookupError, ValueError) as error:
-        raise InputError(f"{path}: cannot read it as {encoding!r}. Try a name such as cp1252.") from error
+        raise InputError(f"{path}: cannot read it as {found!r}. Try a name such as cp1252.") from error
+    if found not in (encoding, "utf-8"):
+        advice = "If its letters come out wrong, save it as UTF-8, or for your table give --encoding."
+        warnings.warn(f"{path}: read as {found}. {advice}", stacklevel=2)
     if text.rstrip().endswith(("\n```", "\r```")):  # Markdown's fence, around what was copied from a chat
         return re.sub(r"^```\w*", "", text.rstrip().removesuffix("```"))
     return text
 
 
-def _guess_encoding(data: bytes, first_fault: int) -> str | None:
-    sound_bytes = len(data.decode("utf-8", "ignore").encode())
-    if sound_bytes - len(data.decode("ascii", "ignore")) > 3 * (len(data) - sound_bytes):
-        return None  # UTF-8 with a few stray bytes: any other encoding would garble every accent
-    start = max(0, first_fault // 4096 - 1) * 4096  # chardet reads only the opening of what it is given
-    for guess in chardet.detect_all(data[start : start + 200_000], ignore_threshold=True):
-        if guess["encoding"] == "ISO-8859-1":
-            return "Windows-1252"  # which is that, with ’ and € added
-        if _USUAL_ENCODING.fullmatch(guess["encoding"] or ""):
-            return guess["encoding"]
-    return None
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Then stray bytes are damage, and stop the job: any other encoding would garble every accent."""
+    sound = len(data.decode("utf-8", "ignore").encode())
+    plain = len(data.decode("ascii", "ignore"))
+    return sound - plain >= 3 * (len(data) - sound)
 
 
 # Workbooks
