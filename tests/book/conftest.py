@@ -1,6 +1,9 @@
 import json
 import zipfile
+from functools import cache
+from types import SimpleNamespace
 
+import nbformat
 import pytest
 
 
@@ -36,3 +39,18 @@ def stand_ins(data, tmp_path, monkeypatch):
     with zipfile.ZipFile(folder / "alice_lp/alice_data_public.zip", "w") as archive:
         for name, content in files.items():
             archive.writestr(f"alice_data_public/{name}.json", json.dumps(content))
+
+
+@pytest.fixture(scope="session")
+def defined_in(root):
+    """What a chapter's cells with the tag `definitions` define. It runs none of the others."""
+
+    @cache
+    def defined(chapter):
+        names = {}
+        for cell in nbformat.read(root / f"notebooks/{chapter}.ipynb", 4).cells:
+            if "definitions" in cell.metadata.get("tags", []):
+                exec(cell.source, names)
+        return SimpleNamespace(**names)
+
+    return defined

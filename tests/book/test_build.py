@@ -8,8 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 from tefspan.book import records, site
-from tefspan.book.preflight import obstacle
-from tefspan.book.profiles import read_runs
+from tefspan.book.profiles import Planned, read_profile
 from tefspan.cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -60,7 +59,7 @@ def test_a_batch_reports_obstacles_first_carries_on_and_skips_what_has_its_recor
     (small_book / "notebooks/profiles/cpu.yaml").write_text(
         "ruspan/benchmarks: [{seed: [1, 2]}, {dataset: istudio}]"
     )
-    defaults = read_runs(small_book, "cpu")[0].defaults
+    defaults = read_profile(small_book, "cpu")[0].defaults
     executed = []
 
     def execute(notebook, output, given, threads):
@@ -114,4 +113,4 @@ def test_a_model_that_cannot_be_had_is_an_obstacle(monkeypatch):
         raise OSError("403")
 
     monkeypatch.setattr("transformers.utils.cached_file", gated)
-    assert "hf auth login" in obstacle("tef/fusion", {"model": "some/gated-model"})
+    assert "hf auth login" in site._obstacle(Planned("tef/fusion", {"model": "some/gated-model"}, {}))

@@ -40,7 +40,7 @@ def test_the_two_lists_of_dependencies_agree():
 
 
 def test_every_chapter_is_run_and_published():
-    assert sorted(chapter for chapter, _ in read_profile(ROOT, "quick")) == CHAPTERS
+    assert sorted(run.chapter for run in read_profile(ROOT, "quick")) == CHAPTERS
     assert sorted(re.findall(r"notebooks/(\S+)", (ROOT / "_toc.yml").read_text())) == CHAPTERS
 
 
@@ -65,8 +65,8 @@ def test_stored_outputs_are_clean_and_figures_have_alt_text(chapter):
 
 @pytest.mark.parametrize("profile", ["cpu", "gpu"])
 def test_profiles_give_parameters_that_the_chapters_take(profile):
-    for chapter, given in read_profile(ROOT, profile):
-        assert given.items() <= parameters_of(chapter, given).items()
+    for run in read_profile(ROOT, profile):
+        assert run.given.items() <= parameters_of(run.chapter, run.given).items()
 
 
 def test_the_gpu_profile_trains_with_the_papers_settings():
@@ -79,20 +79,19 @@ def test_the_gpu_profile_trains_with_the_papers_settings():
         "lora_dropout": 0.1,
     }
     assert paper.items() <= vars(Settings()).items()
-    for chapter, given in read_profile(ROOT, "gpu", "benchmarks"):
+    for run in read_profile(ROOT, "gpu", "benchmarks"):
+        given = run.given
         generates, large = "generation" in given["method"], re.search("[78]B", given["model"])
         epochs = 2 if "test_on" in given else 3 if generates or given["dataset"] == "alice_lp" else 5
         rate = 1e-4 if generates else 5e-5 if large else 2e-4
-        assert (paper | {"epochs": epochs, "learning_rate": rate}).items() <= parameters_of(
-            chapter, given
-        ).items()
+        assert (paper | {"epochs": epochs, "learning_rate": rate}).items() <= run.parameters.items()
 
 
 @pytest.mark.parametrize("table", ["mono", "transfer", "other_tasks"])
 def test_the_gpu_profile_has_every_cell_of_the_papers_tables(table):
     grid = {
         (Path(given["model"]).name, given["method"], name)
-        for _, given in read_profile(ROOT, "gpu", "benchmarks")
+        for given in [run.given for run in read_profile(ROOT, "gpu", "benchmarks")]
         if ("test_on" in given) == (table == "transfer") and not {"rubrics", "solution"} & set(given)
         for name in given.get("test_on", given["dataset"]).split("+")
     }

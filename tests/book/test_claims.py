@@ -7,8 +7,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from scipy.special import softmax
-from tefspan.book import cards, claims, published, records
-from tefspan.book.profiles import read_runs
+from tefspan.book import claims, published, records
+from tefspan.book.profiles import read_profile
 from tefspan.statistics import Estimate
 
 ROOT = Path(__file__).parents[2]
@@ -17,7 +17,7 @@ LARGEST = "ibm-granite/granite-3.3-8b-instruct"
 
 
 def planned(chapter, **matching):
-    runs = [run.parameters for run in read_runs(ROOT, "cpu", chapter)]
+    runs = [run.parameters for run in read_profile(ROOT, "cpu", chapter)]
     return [given for given in runs if matching.items() <= given.items()]
 
 
@@ -129,7 +129,7 @@ def test_a_readers_tiny_run_breaks_no_card(empty, size):
     else:  # as when a server refuses every post
         write("tef", given | {"part": 0}, [])
     found = claims.with_rows("T1", "T2", "T4", "A3")
-    assert all(map(cards.card, found.values())) and len(recorded("T1")) == min(size, 1)
+    assert all(map(claims.card, found.values())) and len(recorded("T1")) == min(size, 1)
 
 
 def test_a_side_that_guesses_keeps_its_row_and_few_seeds_are_said(empty):
@@ -149,15 +149,15 @@ def test_a_side_that_guesses_keeps_its_row_and_few_seeds_are_said(empty):
 
 
 def test_without_records_every_claim_gives_a_command_that_has_runs(empty):
-    needed = {name: claims.runs_by_claim(ROOT, read_runs(ROOT, name)) for name in ("cpu", "gpu")}
+    runs = {name: read_profile(ROOT, name) for name in ("cpu", "gpu")}
     for key, found in claims.with_rows().items():
         profile = "cpu" if found.rows else "gpu"
-        assert f"`tefspan book --profile {profile} --claim {key}`" in cards.card(found)
-        assert needed[profile][key] and all(row.result == "is not run" for row in found.rows)
+        assert f"`tefspan book --profile {profile} --claim {key}`" in claims.card(found)
+        assert found.runs_among(runs[profile]) and all(row.result == "is not run" for row in found.rows)
 
 
 def test_a_card_says_when_its_sentence_is_older_than_its_rows(empty):
-    assert "go by the rows" in cards.card(claim("T1"))
+    assert "go by the rows" in claims.card(claim("T1"))
 
 
 def test_the_noise_is_the_spread_of_the_papers_alignments(monkeypatch):

@@ -1,8 +1,6 @@
 import json
 import random
-from types import SimpleNamespace
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,13 +12,8 @@ POSTS = pd.concat([load_posts("sample_en")[0], load_posts("sample_zh")[0]], igno
 
 
 @pytest.fixture(scope="module")
-def steps(root):
-    """The functions that the chapter defines."""
-    names = {}
-    for cell in nbformat.read(root / "notebooks/tef/construction.ipynb", 4).cells:
-        if "definitions" in cell.metadata.get("tags", []):
-            exec(cell.source, names)
-    return SimpleNamespace(**names)
+def steps(defined_in):
+    return defined_in("tef/construction")
 
 
 @pytest.mark.parametrize(

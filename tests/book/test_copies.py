@@ -48,8 +48,8 @@ def books(tmp_path):
 
 def test_what_is_ours_is_replaced_or_withdrawn_and_what_is_hers_is_kept(books, capsys):
     new, copy = books
-    assert copies.is_out_of_date(new, copy)
-    copies.update_copy(new, copy)
+    assert copies.is_behind(new, copy)
+    copies.copy_book(new, copy)
     assert {name: read(copy, name) for name in copies.manifest_of(copy)} == {
         "_toc.yml": "2",
         "book/results/tef/added.json": "ours",
@@ -62,16 +62,16 @@ def test_what_is_ours_is_replaced_or_withdrawn_and_what_is_hers_is_kept(books, c
     }
     assert read(copy, "_build/shipped/notebooks/tef/edited.ipynb") == "new"
     said = capsys.readouterr().out
-    assert "withdrawn: 1." in said and "your own: 2." in said and "Kept notebooks/tef/edited.ipynb" in said
-    assert not copies.is_out_of_date(new, copy)
+    assert "Dropped book/results/tef/withdrawn.json" in said and "Kept notebooks/tef/edited.ipynb" in said
+    assert not copies.is_behind(new, copy)
 
 
 def test_it_works_again_at_the_next_release(books):
     new, copy = books
-    copies.update_copy(new, copy)
+    copies.copy_book(new, copy)
     (new / "book/results/tef/added.json").unlink()
     write(new, {f"notebooks/tef/{name}.ipynb": "newer" for name in ("built", "edited")})
-    copies.update_copy(new, copy)
+    copies.copy_book(new, copy)
     assert (
         not (copy / "book/results/tef/added.json").exists() and (copy / "book/results/tef/own.json").exists()
     )
@@ -82,14 +82,14 @@ def test_a_checkout_and_another_book_are_left_alone(books, tmp_path):
     new, copy = books
     (copy / "lib/tefspan").mkdir(parents=True)
     write(tmp_path / "other", {"_toc.yml": "another book"})
-    assert not copies.is_out_of_date(new, copy) and not copies.is_out_of_date(new, tmp_path / "other")
+    assert not copies.is_behind(new, copy) and not copies.is_behind(new, tmp_path / "other")
 
 
 def test_a_damaged_manifest_is_named(books):
     new, copy = books
     (copy / copies.MANIFEST).write_text("{")
     with pytest.raises(InputError, match="manifest.json: it is damaged"):
-        copies.is_out_of_date(new, copy)
+        copies.is_behind(new, copy)
 
 
 def test_the_command_brings_a_copy_up_to_date_but_its_plan_changes_nothing(root, tmp_path, monkeypatch):

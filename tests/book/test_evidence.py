@@ -2,7 +2,7 @@
 
 import pytest
 from tefspan.book import ruspan_runs, tef_runs
-from tefspan.book.profiles import read_runs
+from tefspan.book.profiles import read_profile
 from tefspan.tef.judge import LITTLE_MASS
 
 pytestmark = pytest.mark.slow
@@ -39,7 +39,7 @@ def test_a_tef_run_has_its_size(dataset, model, style, pairs):
     run = runs[dataset, model]
     assert len(run.items) == pairs and "direct" in run.rules
     assert run.record["parameters"]["revision"] and run.record["parameters"]["splitter"] == "paper"
-    assert min(run.record["summary"]["label_mass"].values()) >= LITTLE_MASS
+    assert run.label_mass >= LITTLE_MASS
 
 
 @pytest.mark.parametrize(
@@ -84,4 +84,4 @@ def test_a_trial_on_the_card_has_its_size(setting, side, seeds, answers):
 
 
 def test_every_run_of_the_cpu_profile_has_its_record(root):
-    assert not [str(run) for run in read_runs(root, "cpu") if not run.is_done(root)]
+    assert not [str(run) for run in read_profile(root, "cpu") if not run.is_done(root)]

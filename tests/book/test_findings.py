@@ -46,11 +46,12 @@ def test_the_readme_holds_the_findings_of_the_records(run_cells):
 
 def test_results_and_the_first_finding_say_that_tef_at_best_draws_level_with_asking_once(runs):
     for measure in ("accuracy", "macro_f1"):
-        assert max(measures.side_of_zero(run.estimate("tef", "direct", measure)) for run in runs) == 0
+        results = {claims.result_of(run.estimate("tef", "direct", measure)) for run in runs}
+        assert claims.UNCLEAR in results and claims.SUPPORTS not in results
 
 
 def test_results_says_that_tef_is_never_clearly_behind_counting_votes(runs):
-    assert min(measures.side_of_zero(run.estimate("tef", "majority_vote")) for run in runs) == 0
+    assert min(run.estimate("tef", "majority_vote").high for run in runs) >= 0
 
 
 def test_the_second_finding_is_of_our_worst_case(runs):
@@ -66,7 +67,7 @@ def test_the_findings_say_that_neither_correction_made_the_largest_model_more_ac
 def test_ablations_says_that_either_half_does_about_as_well_as_the_whole(runs, found):
     for half in ("tef_no_entropy", "tef_no_log_odds"):
         assert max(abs(run.estimate(half, "tef").value) for run in runs) < 4
-    assert min(map(measures.side_of_zero, leads(found["T3"]))) == 0
+    assert {row.result for row in found["T3"].rows if row.lead} == {claims.SUPPORTS, claims.UNCLEAR}
 
 
 def test_calibration_says_that_tef_is_too_sure_on_speeches_and_mind_and_that_a_fit_helps(runs, found):

@@ -3,19 +3,22 @@
 import nbformat
 import pytest
 import torch
-from tefspan.book import chapter, gpu_check, gpu_trials, records
-from tefspan.book.random_models import random_model
+from tefspan.book import chapter, gpu_check, records
+from tefspan.book.random_models import Setting
 from tefspan.engine import backbone
 from tefspan.engine.attention import cut_bands
 from tefspan.ruspan.settings import METHODS
 
 QWEN = "Qwen/Qwen2.5-7B-Instruct"
-SETTING = gpu_trials.Setting(QWEN, "cpu", "bfloat16")
+SETTING = Setting(QWEN, "cpu", "bfloat16")
 
 
-def test_every_trial_passes_and_a_cpus_record_is_never_taken_for_a_cards(book):
-    shipped = records.read_records(gpu_check.KIND)
-    items = gpu_check.check("cpu")["items"]
+def test_every_trial_passes_and_a_cpus_record_is_never_taken_for_a_cards(book, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    shipped = records.read_records("gpu_check")
+    assert gpu_check.main() == 0
+    [path] = book.glob("_build/quick/gpu_check/*.json")
+    items = records.read_record(path)["items"]
     assert [item for item in items if item["outcome"] != "passed"] == []
     assert {f"learn {method}" for method in METHODS} <= {item["check"] for item in items}
     for check in ("load", "recover"):
@@ -24,9 +27,7 @@ def test_every_trial_passes_and_a_cpus_record_is_never_taken_for_a_cards(book):
         } == {"bfloat16", "float16", "4-bit"}
     reading, training, call = map(gpu_check.in_words, items[:3])
     assert "as fast as transformers" in reading and "as fast as peft" in training and "posts a second" in call
-    assert records.read_records(gpu_check.KIND) == shipped and list(
-        book.glob("_build/quick/gpu_check/*.json")
-    )
+    assert records.read_records("gpu_check") == shipped
 
 
 def test_what_is_timed_has_shapes_that_the_warm_up_had_not(monkeypatch):
@@ -35,8 +36,8 @@ def test_what_is_timed_has_shapes_that_the_warm_up_had_not(monkeypatch):
     monkeypatch.setattr(
         backbone, "cut_bands", lambda pack, *rest: lengths.append(len(pack.tokens)) or cut_bands(pack, *rest)
     )
-    gpu_trials.read(SETTING)
-    gpu_trials.train(SETTING)
+    gpu_check.read(SETTING)
+    gpu_check.train(SETTING)
     assert len(set(lengths)) == len(lengths) >= 4
 
 
@@ -47,8 +48,8 @@ def test_a_leaking_mask_fails_the_check_and_the_other_trials_still_run(book, mon
     monkeypatch.setattr(backbone, "cut_bands", leaking)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     trials = [
-        gpu_check._Trial("measure", SETTING, gpu_trials.read),
-        gpu_check._Trial("load", SETTING, gpu_trials.load),
+        ("measure", SETTING, gpu_check.read),
+        ("load", SETTING, gpu_check.load),
     ]
     monkeypatch.setattr(gpu_check, "_trials", lambda *_: trials)
     assert gpu_check.main() == 1
@@ -60,9 +61,9 @@ def test_a_model_that_does_not_fit_is_skipped_and_so_is_a_late_trial():
     def too_large(setting):
         raise torch.OutOfMemoryError
 
-    trial = gpu_check._Trial("measure", SETTING, too_large)
-    assert gpu_check._attempt(trial, float("inf")) == {"outcome": "skipped", "cause": "it does not fit"}
-    assert gpu_check._attempt(trial, float("-inf")) == {"outcome": "skipped", "cause": "out of time"}
+    trial = ("measure", SETTING, too_large)
+    assert gpu_check._attempt(*trial, float("inf")) == {"outcome": "skipped", "cause": "it does not fit"}
+    assert gpu_check._attempt(*trial, float("-inf")) == {"outcome": "skipped", "cause": "out of time"}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,9 @@ def test_a_model_that_does_not_fit_is_skipped_and_so_is_a_late_trial():
     ],
 )
 def test_a_random_model_has_its_namesakes_size(name, billions):
-    assert random_model(name, "meta", "bfloat16").num_parameters() / 1e9 == pytest.approx(billions, abs=0.01)
+    assert Setting(name, "meta", "bfloat16").stock().num_parameters() / 1e9 == pytest.approx(
+        billions, abs=0.01
+    )
 
 
 def test_the_hardware_chapter_shows_a_cards_figures_only_from_its_record(root, book, monkeypatch):
@@ -95,9 +98,9 @@ def test_the_hardware_chapter_shows_a_cards_figures_only_from_its_record(root, b
     assert "No card has been checked" in said[-1]
 
     item = {"check": "measure", "model": QWEN, "precision": "bfloat16", "in_4bit": False}
-    item |= gpu_check._attempt(gpu_check._Trial("measure", SETTING, gpu_trials.read), float("inf"))
+    item |= gpu_check._attempt("measure", SETTING, gpu_check.read, float("inf"))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Made-up card")
-    records.write_record(gpu_check.KIND, {"dataset": "random", "model": "made-up"}, {}, {}, [item])
+    records.write_record("gpu_check", {"dataset": "random", "model": "made-up"}, {}, {}, [item])
     exec(f"{imports}\n{checks}", {})
     assert "Measured on one Made-up card" in said[-1]

@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from tefspan.book import cards, records
+from tefspan.book import claims, records
 from tefspan.book.data import answers, posts
-from tefspan.book.profiles import read_runs
+from tefspan.book.profiles import Planned, read_profile
 from tefspan.book.random_models import ARCHITECTURES
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
-RUNS = read_runs(Path(__file__).parents[2], "gpu")
+RUNS = read_profile(Path(__file__).parents[2], "gpu")
 # Each takes the place of the run's own value, in the chapters that have that parameter.
 SMALL = {
     "device": "cpu",
@@ -74,7 +74,7 @@ def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
 
     for language in ("en", "zh"):  # the whole of MIND needs the network
         monkeypatch.setitem(posts.POSTS, f"mind_{language}", posts.POSTS[f"mind_{language}_sample"])
-    monkeypatch.setattr(cards, "show_claims", lambda *claims: None)  # it only draws
+    monkeypatch.setattr(claims, "show_claims", lambda *keys: None)  # it only draws
     done = set()
     write_record = records.write_record
 
@@ -99,7 +99,7 @@ def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
                 patch.setattr(answers, "load_set", a_few_short_ones)
             run_cells(run.chapter, given)
         items = stopped.value.args[0]["items"]
-        assert items and records.is_recorded(run.chapter, run.defaults | given), str(run)
+        assert items and Planned(run.chapter, given, run.defaults).is_done(book), str(run)
         if run.chapter == "ruspan/benchmarks":
             assert all(sum(item["p"].values()) == pytest.approx(1, abs=1e-3) for item in items), str(run)
 
@@ -113,7 +113,7 @@ def give_memory_back():
 
 
 def group_of(run):
-    return run.chapter, family_of(run), run.dataset
+    return run.chapter, family_of(run), run.parameters.get("dataset", "")
 
 
 @pytest.mark.parametrize("group", sorted(set(map(group_of, RUNS))), ids="-".join)

@@ -10,6 +10,10 @@ from tefspan.book import measures
 from tefspan.statistics import ece
 
 
+def side_of_zero(lead):
+    return int(lead.low > 0) - int(lead.high < 0)
+
+
 def scorer(rng, skill, questions=40, answers=30, seeds=3, spread=0.0):
     """It knows the level with probability `skill`, which varies by question and by seed; else it guesses."""
     count = questions * answers
@@ -26,7 +30,7 @@ def scorer(rng, skill, questions=40, answers=30, seeds=3, spread=0.0):
 def test_what_is_planted_is_called_rightly(first, second, side):
     rng = np.random.default_rng(1)
     sides = [scorer(rng, skill, answers=100) for skill in (first, second)]
-    assert measures.side_of_zero(measures.estimate("macro_f1", *sides)) == side
+    assert side_of_zero(measures.estimate("macro_f1", *sides)) == side
 
 
 @pytest.mark.parametrize("spread", [0.0, 0.1])
@@ -35,7 +39,7 @@ def test_with_no_effect_nine_questions_and_three_seeds_few_are_decided(spread):
     decided = 0
     for _ in range(1000):
         first, second = (scorer(rng, 0.5, questions=9, spread=spread) for _ in range(2))
-        decided += abs(measures.side_of_zero(measures.estimate("macro_f1", first, second)))
+        decided += abs(side_of_zero(measures.estimate("macro_f1", first, second)))
     print(f"{decided} of 1,000 are decided")
     assert 0 < decided <= 70
 
@@ -45,7 +49,7 @@ def test_one_lucky_seed_decides_nothing():
     first, second = scorer(rng, 0.5), scorer(rng, 0.5)
     first.loc[first.seed == 0, "predicted"] = first.gold
     lead = measures.estimate("macro_f1", first, second)
-    assert lead.value > 10 and measures.side_of_zero(lead) == 0
+    assert lead.value > 10 and side_of_zero(lead) == 0
 
 
 def test_two_seeds_against_one_are_averaged_and_add_nothing_to_the_interval():
@@ -99,7 +103,12 @@ def test_dealing_at_random_gives_the_mean_of_shuffles_and_no_gap_between_levels(
     outcomes = scorer(rng, 0.8, seeds=1)
     shuffles = [outcomes.assign(predicted=rng.permutation(outcomes.predicted)) for _ in range(100)]
     mean = np.mean([measures.estimate("macro_f1", shuffle).value for shuffle in shuffles])
-    assert measures.trivial_baseline("macro_f1", outcomes).whole[0] == pytest.approx(mean, abs=0.5)
+    assert measures.scores("macro_f1", outcomes, dealt_at_random=True).whole[0] == pytest.approx(
+        mean, abs=0.5
+    )
+    assert measures.beats_guessing("macro_f1", outcomes) and not measures.beats_guessing(
+        "macro_f1", shuffles[0]
+    )
     assert measures.scores("ends_over_middle", outcomes, dealt_at_random=True).whole == pytest.approx(0)
 
 

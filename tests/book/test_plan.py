@@ -1,13 +1,15 @@
 """The plan of a profile, and the costs behind it."""
 
+import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from tefspan.book import records, site
-from tefspan.book.claims import runs_by_claim
+from tefspan.book.claims import read_claims
 from tefspan.book.copies import copy_book
-from tefspan.book.profiles import read_runs
+from tefspan.book.profiles import read_profile
 from tefspan.book.random_models import ARCHITECTURES
 from tefspan.book.ruspan_runs import side_of
 from tefspan.cli import main
@@ -25,6 +27,7 @@ def copy(root, tmp_path, monkeypatch):
 @pytest.fixture
 def plan(copy, capsys):
     def printed(*flags, profile="gpu"):
+        capsys.readouterr()
         assert main(["book", "--profile", profile, "--plan", *flags]) == 0
         return capsys.readouterr().out
 
@@ -32,18 +35,19 @@ def plan(copy, capsys):
 
 
 def test_a_claim_takes_the_runs_that_it_compares(root):
-    claims = runs_by_claim(root, read_runs(root, "gpu"))
+    runs = read_profile(root, "gpu")
+    claims = {key: claim.runs_among(runs) for key, claim in read_claims(root).items()}
     assert {side_of(run.parameters) for run in claims["R8"]} == {
         "ruspan_no_align",
         "ruspan_no_align no_solution",
     }
     assert all(run.given.get("test_on") for run in claims["R3"])
-    assert not any(run.given.get("test_on") or run.dataset == "piqa" for run in claims["R1"])
+    assert not any(run.given.get("test_on") or run.given["dataset"] == "piqa" for run in claims["R1"])
 
 
 @pytest.mark.parametrize("profile", ["cpu", "gpu"])
 def test_the_plan_shows_which_runs_have_their_records(copy, plan, profile):
-    run = read_runs(copy, profile, "fusion")[0]
+    run = read_profile(copy, profile, "fusion")[0]
     records.write_record("tef", run.parameters, {}, {}, [])
     assert f"{run} (done)\n" in plan("--only", "fusion", profile=profile)
     records.record_path("tef", run.parameters).unlink()
@@ -57,7 +61,8 @@ def test_the_plan_shows_which_runs_have_their_records(copy, plan, profile):
         ("--profile gpu --claim T9", "unknown claim 'T9'"),
         ("--profile gpu --model Qwen2.5-7B", "Did you mean 'Qwen2.5-7B-Instruct'"),
         ("--profile gpu --dataset betle", "Did you mean 'beetle'"),
-        ("--profile gpu --claim T1 --dataset beetle", "No run"),
+        ("--profile gpu --claim T1 --dataset beetle", "Among the chosen runs: unknown dataset"),
+        ("--profile cpu --claim R8", "None of these runs"),
         ("--claim T1", "need --profile"),
     ],
 )
@@ -88,15 +93,19 @@ def test_a_measured_card_gives_the_hours_and_memory_of_the_models_measured_on_it
     assert re.search(r"^R1: .* h, 9 GB, 4-bit for", plan(), re.M)
     assert "GB" not in plan("--model", "Qwen3-14B") + plan("--card", "L4")
 
+    own = {"dataset": "asap_sas_short", "model": training["model"]}  # a set of which we know no size
+    Path("notebooks/profiles/gpu.yaml").write_text(json.dumps({"ruspan/benchmarks": [own]}))
+    assert "GB" not in plan()
+
 
 def test_flags_run_just_one_claims_runs(copy, monkeypatch):
     started = []
     monkeypatch.setattr(site, "_run_and_publish", lambda root, runs, refreshes: started.extend(runs) or 0)
     flags = "--claim T1 --model Qwen2.5-7B-Instruct --dataset mind_zh --load-in-4bit"
     assert main(["book", "--profile", "gpu", *flags.split()]) == 0
-    assert [(run.dataset, run.parameters["load_in_4bit"]) for run in started] == [("mind_zh", True)]
+    assert [(run.given["dataset"], run.parameters["load_in_4bit"]) for run in started] == [("mind_zh", True)]
 
 
 def test_gpu_check_can_build_every_model_of_the_papers_runs(root):
-    runs = read_runs(root, "gpu", "fusion") + read_runs(root, "gpu", "benchmarks")
+    runs = read_profile(root, "gpu", "fusion") + read_profile(root, "gpu", "benchmarks")
     assert {run.parameters["model"] for run in runs} <= set(ARCHITECTURES)

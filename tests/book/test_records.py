@@ -5,8 +5,9 @@ import pytest
 from tefspan import InputError
 from tefspan.book import records
 from tefspan.book.data.answers import rubric_hash
-from tefspan.book.data.draws import method_hashes
-from tefspan.book.hashes import default_scorer_hashes, layout_hash, wording_hashes
+from tefspan.book.hashes import default_scorer_hashes
+from tefspan.book.profiles import Planned
+from tefspan.book.ruspan_runs import layout_hash
 from tefspan.posts.codebook import built_in, read_codebook
 from tefspan.tef.prompts import prompt_hash
 
@@ -31,11 +32,11 @@ def test_a_newer_format_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_no_shipped_record_is_stale(path):
+def test_no_shipped_record_is_stale(path, defined_in):
     record = records.read_record(path)
     given = record["parameters"]
     if record["kind"] == "ruspan":
-        expected = wording_hashes(given)
+        expected = defined_in("ruspan/benchmarks").wording_hashes(given)
     elif record["kind"] == "gpu_check":  # random tokens, which no wording can make stale
         assert record["hardware"]["gpu"] and not record["hashes"]
         return
@@ -44,7 +45,8 @@ def test_no_shipped_record_is_stale(path):
     elif record["kind"] == "ruspan_speed":
         expected = {"rubrics": rubric_hash(given["dataset"]), "layout": layout_hash("rim_reindexed")}
     elif record["kind"] == "branches":
-        expected = method_hashes(given["dataset"])
+        chapter = defined_in("apply/both")
+        expected = chapter.method_hashes(chapter.CODEBOOKS[given["dataset"]])
     elif record["kind"] == "default_scorer":
         expected = default_scorer_hashes(given["dataset"])
     else:
@@ -63,9 +65,13 @@ def test_a_record_is_found_by_the_parameters_that_change_its_result(book):
 
 def test_a_run_is_recorded_only_for_the_chapter_that_wrote_it(book, monkeypatch):
     given = {"dataset": "imdb_train", "model": "a/b", "limit": 5}
-    assert not records.is_recorded("tef/prompts", given)
+
+    def is_done(chapter):
+        return Planned(chapter, given, {}).is_done(book)
+
+    assert not is_done("tef/prompts")
     records.write_record("tef_prompts", given, {}, {}, [])
-    assert records.is_recorded("tef/prompts", given)
-    assert not records.is_recorded("tef/mind", given) and not records.is_recorded("tef/votes", given)
+    assert is_done("tef/prompts")
+    assert not is_done("tef/mind") and not is_done("tef/votes")
     monkeypatch.chdir(book.parent)
-    assert records.is_recorded("tef/prompts", given, book)
+    assert is_done("tef/prompts")

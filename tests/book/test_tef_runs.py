@@ -6,7 +6,7 @@ import pytest
 import tefspan
 from tefspan.book import records
 from tefspan.book.data.posts import PAIRS, load_posts
-from tefspan.book.tef_runs import Run, join_parts, judge_pairs, read_runs
+from tefspan.book.tef_runs import ENOUGH_MASS, Run, join_parts, judge_pairs, read_runs
 from tefspan.engine.backend import Probabilities
 from tefspan.posts.codebook import built_in
 
@@ -63,7 +63,7 @@ def test_parts_join_into_the_run_that_one_pass_gives(book, root, tiny):
     whole = recorded()
     assert list(joined.table.id) == list(whole.table.id) and len(whole.items) == 5
     np.testing.assert_allclose(joined.table.tef_confidence, whole.table.tef_confidence, atol=1e-4)
-    assert "labels hold only" in joined.caution
+    assert joined.label_mass == pytest.approx(whole.label_mass, abs=1e-4) and joined.label_mass < ENOUGH_MASS
     with pytest.raises(tefspan.InputError, match="part 3"):
         recorded(part=3, part_size=3)
 

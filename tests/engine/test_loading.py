@@ -82,7 +82,7 @@ def test_4_bit_without_bitsandbytes_says_what_is_missing(tiny, monkeypatch):
 def test_every_default_model_and_every_model_of_the_profiles_is_pinned(root):
     named = {loading._PAPERS, loading._FOR_ENGLISH, loading._MULTILINGUAL, model_to_train("cpu")}
     for path in root.glob("notebooks/profiles/*.yaml"):
-        for _, given in read_profile(root, path.stem):
+        for given in [run.given for run in read_profile(root, path.stem)]:
             named |= {given.get("model", ""), given.get("nli_model", "")}
     assert len(named) > 10 and named - {""} <= set(pins.PINS)
 

@@ -59,12 +59,7 @@ def _coerce(name: str, value: Any, kind: type) -> Any:
 
 def output_folder(out: str, name: str) -> Path:
     """The folder that the reader named, or else `_build/name`: in the book if this runs there, and otherwise here."""
-    if out:
-        return Path(out)
-    try:
-        return book_root() / "_build" / name
-    except InputError:
-        return Path("_build", name)
+    return Path(out) if out else book_root(otherwise=Path()) / "_build" / name
 
 
 def say(markdown: str) -> None:

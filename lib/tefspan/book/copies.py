@@ -7,23 +7,19 @@ to withdraw. Any other is the reader's.
 import hashlib
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
-from tefspan.errors import InputError
+from tefspan.errors import InputError, counted
 from tefspan.storage import digest, replacing
 
 PARTS = ("book", "notebooks", "CHANGELOG.md", "_config.yml", "_toc.yml")
 MANIFEST = ".tefspan-manifest.json"
-Manifest = dict[str, str]
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED = _PACKAGE / "_source" if (_PACKAGE / "_source").is_dir() else _PACKAGE.parents[1]
 
 
-def packaged() -> Path:
-    """The book that came with this tefspan."""
-    package = Path(__file__).parents[1]
-    return package / "_source" if (package / "_source").is_dir() else package.parents[1]
-
-
-def manifest_of(root: Path) -> Manifest:
+def manifest_of(root: Path) -> dict[str, str]:
     manifest = {}
     for part in PARTS:
         for path in sorted([root / part, *root.glob(f"{part}/**/*")]):
@@ -38,85 +34,54 @@ def _hash(path: Path) -> str:
     """A chapter goes by its cells' source, since building the book rewrites its outputs."""
     content = path.read_bytes().replace(b"\r\n", b"\n")
     if path.suffix == ".ipynb":
-        try:
+        with suppress(ValueError, KeyError, TypeError):  # a broken one is not ours, so any hash will do
             return digest(["".join(cell["source"]) for cell in json.loads(content)["cells"]])
-        except (ValueError, KeyError, TypeError):
-            pass  # not a notebook that we shipped, so any other hash will do
     return hashlib.sha256(content).hexdigest()[:24]
 
 
+def is_behind(source: Path, root: Path) -> bool:
+    """Whether `root` holds no book, or a copy of another version. A checkout is git's to update."""
+    if not (root / "_toc.yml").exists():
+        return True
+    is_copy = (root / MANIFEST).is_file() and not (root / "lib" / "tefspan").is_dir()
+    return is_copy and _as_shipped(root) != manifest_of(source)
+
+
+def _as_shipped(root: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((root / MANIFEST).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{root / MANIFEST}: it is damaged. Restore it, or choose another --dir.") from error
+
+
 def copy_book(source: Path, root: Path) -> None:
-    if root.is_file() or any((root / part).exists() for part in PARTS):
+    """Into a new folder, or over an earlier copy."""
+    is_copy = (root / MANIFEST).is_file()
+    if not is_copy and (root.is_file() or any((root / part).exists() for part in PARTS)):
         raise InputError(f"{root}: copying the book here would overwrite other files. Choose another --dir.")
-    shipped = manifest_of(source)
-    for name in shipped:
-        _copy(source / name, root / name)
-    _write_manifest(root, shipped)
-
-
-def is_out_of_date(source: Path, root: Path) -> bool:
-    """Whether `root` is a copy of another version of the book. A checkout is git's to update, and never is."""
-    before = _as_shipped(root)
-    return before is not None and before != manifest_of(source)
-
-
-def update_copy(source: Path, root: Path) -> None:
-    before = _as_shipped(root) or {}
+    before = _as_shipped(root) if is_copy else {}
     shipped = manifest_of(source)
     present = manifest_of(root)
-    updated, withdrawn, kept = [], [], []
+    changed = 0
     for name in sorted(before.keys() | shipped.keys()):
-        hers = present.get(name)
-        if hers not in (None, before.get(name), shipped.get(name)):
-            kept.append(name)
-        elif name not in shipped:
-            if hers:
-                (root / name).unlink()
-                withdrawn.append(name)
-        elif hers or not (_is_record(name) and name in before):  # a record that she deleted stays so
+        hers, old, new = present.get(name), before.get(name), shipped.get(name)
+        is_deleted_record = old and not hers and name.startswith("book/results/") and name.endswith(".json")
+        if hers not in (None, old, new):
+            print(f"Kept {name}, which you changed.")
+            if new not in (None, old):
+                _copy(source / name, root / "_build" / "shipped" / name)
+                print(f"  Its new version is _build/shipped/{name}.")
+        elif hers and not new:
+            (root / name).unlink()
+            print(f"Dropped {name}, which tefspan has withdrawn.")
+        elif new and not is_deleted_record:
             _copy(source / name, root / name)  # even with the same cells, for its new outputs
-            if hers != shipped[name]:
-                updated.append(name)
-    _write_manifest(root, shipped)
-
-    own_records = [
-        name for name in present if _is_record(name) and name not in before and name not in shipped
-    ]
-    own_records += filter(_is_record, kept)
-    print(f"Brought {root} up to date. New or changed files: {len(updated)}.")
-    print(f"Dropped the records that tefspan has withdrawn: {sum(map(_is_record, withdrawn))}.")
-    print(f"Kept the records that are your own: {len(own_records)}.")
-    for name in kept:
-        if _is_record(name):
-            continue
-        print(f"Kept {name}, which you changed.")
-        if name in shipped and shipped[name] != before.get(name):
-            _copy(source / name, root / "_build" / "shipped" / name)
-            print(f"  Its new version is _build/shipped/{name}.")
-
-
-def _as_shipped(root: Path) -> Manifest | None:
-    """The manifest of the book that `root` was copied from, or None if it is no copy."""
-    if (root / "lib" / "tefspan").is_dir():
-        return None
-    path = root / MANIFEST
-    if path.is_file():
-        try:
-            return dict(json.loads(path.read_text(encoding="utf-8")))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path}: it is damaged. Restore it, or choose another --dir.") from error
-    return None
-
-
-def _is_record(name: str) -> bool:
-    return name.startswith("book/results/") and name.endswith(".json")
+            changed += hers != new
+    with replacing(root / MANIFEST) as scratch:
+        scratch.write_text(json.dumps(shipped, indent=0) + "\n", encoding="utf-8")
+    print(f"{root} is up to date, with {counted(changed, 'new or changed file')}.")
 
 
 def _copy(source: Path, target: Path) -> None:
     with replacing(target) as scratch:
         shutil.copyfile(source, scratch)
-
-
-def _write_manifest(root: Path, manifest: Manifest) -> None:
-    with replacing(root / MANIFEST) as scratch:
-        scratch.write_text(json.dumps(manifest, indent=0) + "\n", encoding="utf-8")

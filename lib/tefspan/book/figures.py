@@ -17,56 +17,43 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import blended_transform_factory
 from numpy.typing import ArrayLike
 
+from tefspan.book.chapter import say
 from tefspan.statistics import Estimate
 
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = sns.color_palette("colorblind").as_hex()
 
-# A method's name in figures, and the colour that it keeps through the book.
+# A method's name in figures, and the colour and the marker that it keeps through the book.
 _METHODS = {
-    "tef": ("TEF", BLUE),
-    "direct": ("Direct", "#3b3b3b"),
-    "majority_vote": ("Majority Vote", ORANGE),
-    "soft_vote": ("Soft Vote", GREEN),
-    "tef_no_entropy": ("TEF without entropy", SKY),
-    "tef_no_log_odds": ("TEF without log-odds", PURPLE),
-    "ruspan_concat": ("RUSPAN, CONCAT", ORANGE),
-    "ruspan_diff": ("RUSPAN, DIFF", BROWN),
-    "ruspan_condiff": ("RUSPAN, CONDIFF", PINK),
-    "ruspan_no_align": ("RUSPAN", RED),
-    "rim": ("RIM", SKY),
-    "rim_reindexed": ("RIM, reindexed", BLUE),
-    "sequence_classification": ("Fixed head, with rubric", PURPLE),
-    "sequence_classification_no_rubric": ("Fixed head, no rubric", "#7f4f78"),
-    "rubric_retrieval": ("Rubric retrieval", "#a89f00"),
-    "answer_rubric_alignment": ("Answer-rubric alignment", "#2f4f4f"),
-    "trained_generation": ("Trained generation", "#8c510a"),
-    "zero_shot_generation": ("Zero-shot generation", "#bfa37a"),
-    "branches": ("branches", RED),
-    "mpnet": ("mpnet", PURPLE),
-    "minilm": ("MiniLM", SKY),
-    "words": ("words", "#555555"),
-    "commonest": ("Commonest level", GREY),
-    "tfidf": ("TF-IDF regression", "#555555"),
+    "tef": ("TEF", BLUE, "o"),
+    "direct": ("Direct", "#3b3b3b", "s"),
+    "majority_vote": ("Majority Vote", ORANGE, "^"),
+    "soft_vote": ("Soft Vote", GREEN, "D"),
+    "tef_no_entropy": ("TEF without entropy", SKY, "v"),
+    "tef_no_log_odds": ("TEF without log-odds", PURPLE, "p"),
+    "ruspan_concat": ("RUSPAN, CONCAT", ORANGE, "o"),
+    "ruspan_diff": ("RUSPAN, DIFF", BROWN, "o"),
+    "ruspan_condiff": ("RUSPAN, CONDIFF", PINK, "o"),
+    "ruspan_no_align": ("RUSPAN", RED, "o"),
+    "rim": ("RIM", SKY, "o"),
+    "rim_reindexed": ("RIM, reindexed", BLUE, "o"),
+    "sequence_classification": ("Fixed head, with rubric", PURPLE, "o"),
+    "sequence_classification_no_rubric": ("Fixed head, no rubric", "#7f4f78", "o"),
+    "rubric_retrieval": ("Rubric retrieval", "#a89f00", "o"),
+    "answer_rubric_alignment": ("Answer-rubric alignment", "#2f4f4f", "o"),
+    "trained_generation": ("Trained generation", "#8c510a", "o"),
+    "zero_shot_generation": ("Zero-shot generation", "#bfa37a", "o"),
+    "branches": ("branches", RED, "o"),
+    "mpnet": ("mpnet", PURPLE, "s"),
+    "minilm": ("MiniLM", SKY, "D"),
+    "words": ("words", "#555555", "^"),
+    "commonest": ("Commonest level", GREY, "o"),
+    "tfidf": ("TF-IDF regression", "#555555", "o"),
 }
-NAMES = {key: name for key, (name, _) in _METHODS.items()}
-COLOURS = dict(_METHODS.values())
-# Shapes tell the fusion rules apart where colours do not.
-MARKERS = {
-    "mpnet": "s",
-    "MiniLM": "D",
-    "words": "^",
-    "Direct": "s",
-    "Majority Vote": "^",
-    "Soft Vote": "D",
-    "TEF without entropy": "v",
-    "TEF without log-odds": "p",
-}
+NAMES = {key: name for key, (name, _, _) in _METHODS.items()}
+COLOURS = {name: colour for name, colour, _ in _METHODS.values()}
+_MARKERS = {name: marker for name, _, marker in _METHODS.values()}
 _MODIFIERS = {"descriptions": "lean removed", "labels": "fitted to labels", "tempered": "with a temperature"}
-HEADING: dict[str, Any] = {
-    "family": "DejaVu Sans",
-    "weight": "bold",
-    "size": 9,
-}  # the Chinese font has no bold
+HEADING: dict[str, Any] = {"family": "DejaVu Sans", "weight": "bold", "size": 9}  # Noto CJK has no bold
 WIDTH = 5.6  # inches: narrow enough for its text to be read on a phone
 
 
@@ -86,7 +73,7 @@ def style_of(name: str) -> dict[str, Any]:
     method = name if name in COLOURS else name.partition(" (")[0]
     colour = COLOURS.get(method, BLUE)
     filling = colour if method == name else "white"
-    return {"color": colour, "marker": MARKERS.get(method, "o"), "markerfacecolor": filling}
+    return {"color": colour, "marker": _MARKERS.get(method, "o"), "markerfacecolor": filling}
 
 
 def use_theme() -> None:
@@ -132,13 +119,7 @@ def show_table(rows: Mapping[Any, Mapping[str, Any]]) -> None:
 
 
 def show_no_run(missing: str = "figure") -> None:
-    display({"text/markdown": f"*This {missing} appears once its runs are recorded.*"}, raw=True)
-
-
-def _draw_estimate(ax: Axes, row: float, name: str, estimate: Estimate) -> None:
-    style = style_of(name)
-    ax.plot([estimate.low, estimate.high], [row, row], color=style["color"], linewidth=2)
-    ax.plot(estimate.value, row, **style)
+    say(f"*This {missing} appears once its runs are recorded.*")
 
 
 def draw_attention(ax: Axes, weights: ArrayLike, lengths: Mapping[str, int]) -> None:
@@ -175,11 +156,6 @@ def draw_panels(
 
     With `ranked`, each group has its highest first.
     """
-    if ranked:
-        panels = {
-            heading: dict(sorted(estimates.items(), key=lambda entry: -entry[1].value))
-            for heading, estimates in panels.items()
-        }
     panels = {heading: estimates for heading, estimates in panels.items() if estimates}
     if not panels:
         show_no_run()
@@ -197,8 +173,13 @@ def draw_panels(
         line = dashed.get(heading) if isinstance(dashed, Mapping) else dashed
         if line is not None:
             ax.vlines(line, row - 0.5, row + len(panels[heading]) - 0.5, color="black", linestyle="--", lw=1)
-        for name, estimate in panels[heading].items():
-            _draw_estimate(ax, row, name, estimate)
+        entries = list(panels[heading].items())
+        if ranked:
+            entries.sort(key=lambda entry: -entry[1].value)
+        for name, estimate in entries:
+            style = style_of(name)
+            ax.plot([estimate.low, estimate.high], [row, row], color=style["color"], linewidth=2)
+            ax.plot(estimate.value, row, **style)
             names[row] = name
             row += 1
         row += 0.1

@@ -1,4 +1,4 @@
-"""What the book measures, and the one 95% interval that it puts on every measure but a speed.
+"""What the book measures: how right a method is, with one kind of 95% interval, and how fast, with a range.
 
 Each measure is a function of a small table of counts. The table without one cluster is then a subtraction,
 so a jackknife over hundreds of clusters costs no more than the measure itself.
@@ -17,7 +17,7 @@ import psutil
 from scipy.stats import t
 
 from tefspan.errors import InputError, unknown
-from tefspan.statistics import BINS, Estimate, bin_of, f1_of_counts
+from tefspan.statistics import Estimate, binned, ece_of_counts, f1_of_counts
 from tefspan.tef.fusion import Array
 
 Outcomes: TypeAlias = pd.DataFrame
@@ -91,13 +91,9 @@ def _ends_over_middle(confusion: Array) -> Array:
     return kappa[..., [0, -1]].mean(axis=-1) - kappa[..., 1:-1].mean(axis=-1)
 
 
-def _mean_error(errors: Array) -> Array:
-    """(..., bins, [summed error, items]) -> the mean distance from zero, in points."""
-    return _share(abs(errors[..., 0]).sum(axis=-1), errors[..., 1].sum(axis=-1))
-
-
-def _signed_error(errors: Array) -> Array:
-    return _share(errors[..., 0].sum(axis=-1), errors[..., 1].sum(axis=-1))
+def _mean(sums: Array) -> Array:
+    """(..., [sum, items]) -> (...), in points."""
+    return _share(sums[..., 0], sums[..., 1])
 
 
 def _confusion(outcomes: Outcomes) -> Array:
@@ -108,22 +104,14 @@ def _confusion(outcomes: Outcomes) -> Array:
     return (marks[:, 0, :, None] & marks[:, 1, None, :]).astype(float)
 
 
+def _binned(outcomes: Outcomes) -> Array:
+    return binned(outcomes.confidence, outcomes.gold == outcomes.predicted)
+
+
 def _overconfidence(outcomes: Outcomes) -> Array:
-    return outcomes.confidence.to_numpy(float) - (outcomes.gold == outcomes.predicted).to_numpy()
-
-
-def _binned_errors(outcomes: Outcomes) -> Array:
-    bins = bin_of(outcomes.confidence)
-    errors = np.zeros((len(outcomes), BINS, 2))
-    errors[np.arange(len(outcomes)), bins, 0] = _overconfidence(outcomes)
-    errors[np.arange(len(outcomes)), bins, 1] = 1
-    return errors
-
-
-def _squared_errors(outcomes: Outcomes) -> Array:
-    errors = np.ones((len(outcomes), 1, 2))
-    errors[:, 0, 0] = _overconfidence(outcomes) ** 2
-    return errors
+    """(rows, 2): the confidence, less 1 if the row is right; and a 1 that counts the row."""
+    gaps = outcomes.confidence.to_numpy(float) - (outcomes.gold == outcomes.predicted).to_numpy()
+    return np.column_stack([gaps, np.ones(len(gaps))])
 
 
 @dataclass(frozen=True)
@@ -142,9 +130,11 @@ MEASURES = {
     "ends_over_middle": Measure(
         "kappa on the end levels over the middle", _confusion, _ends_over_middle, limits=(-200, 200)
     ),
-    "calibration": Measure("calibration error", _binned_errors, _mean_error, is_error=True),
-    "gap": Measure("overconfidence gap", _binned_errors, _signed_error, is_error=True, limits=(-100, 100)),
-    "brier": Measure("Brier score", _squared_errors, _mean_error, is_error=True),
+    "calibration": Measure(
+        "calibration error", _binned, lambda bins: 100 * ece_of_counts(bins), is_error=True
+    ),
+    "gap": Measure("overconfidence gap", _overconfidence, _mean, is_error=True, limits=(-100, 100)),
+    "brier": Measure("Brier score", lambda outcomes: _overconfidence(outcomes) ** 2, _mean, is_error=True),
 }
 
 
@@ -182,20 +172,12 @@ def _items(outcomes: Outcomes) -> set[tuple[str, str]]:
     return set(zip(outcomes.id, outcomes.gold, strict=True))
 
 
-def side_of_zero(lead: Estimate) -> int:
-    """1 if its whole interval is above zero, -1 if it is below, and otherwise 0."""
-    return int(lead.low > 0) - int(lead.high < 0)
-
-
-def trivial_baseline(measure: str, outcomes: Outcomes) -> Scores:
-    """The better of always giving the commonest label, and dealing out these predictions at random."""
+def beats_guessing(measure: str, outcomes: Outcomes) -> bool:
+    """Whether it clearly beats the better of the commonest label, and its own predictions dealt at random."""
     commonest = scores(measure, outcomes.assign(predicted=outcomes.commonest))
     dealt = scores(measure, outcomes, dealt_at_random=True)
-    return max(commonest, dealt, key=lambda baseline: baseline.whole.mean())
-
-
-def lead_over_trivial(measure: str, outcomes: Outcomes) -> Estimate:
-    return (scores(measure, outcomes) - trivial_baseline(measure, outcomes)).interval()
+    guessing = max(commonest, dealt, key=lambda baseline: baseline.whole.mean())
+    return (scores(measure, outcomes) - guessing).interval().low > 0
 
 
 @contextmanager

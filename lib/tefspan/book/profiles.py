@@ -1,24 +1,43 @@
-"""A profile's runs: what they are, and which of them have been done."""
+"""A profile's runs: what they are, which of them are done, and what the rest would cost on a measured card."""
 
 import ast
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbformat
 import yaml
 
 from tefspan.book import records
+from tefspan.book.data.posts import PAIRS
 from tefspan.errors import InputError, unknown
 from tefspan.storage import digest
 
+# Training answers, other answers, and the mean tokens that one costs in a group of four. ALICE-LP's are a guess.
+_ANSWERS = {
+    "beetle": (3941, 1258, 280),
+    "scientsbank": (4969, 5835, 220),
+    "asap_sas": (17043, 5224, 230),
+    "pt_asag": (3290, 366, 710),
+    "alice_lp": (10781, 5791, 300),
+    "istudio": (5226, 1306, 220),
+    "piqa": (4000, 1838, 90),
+    "figqa": (8016, 1094, 60),
+    "xstance": (3926, 1446, 130),
+    "semeval2016": (2914, 1956, 90),
+    "imdb": (2000, 2000, 330),
+    "ag_news": (4000, 7600, 120),
+    "eic": (7478, 4088, 120),
+}
+_PAIR_TOKENS = {"mind_en": 370, "mind_zh": 370, "imdb_test": 650, "vast_test": 330}  # by sentence and whole
+_READINGS_IN_A_STEP = 2.5  # what training on a token costs, against reading it
 
-@dataclass(frozen=True)
-class Run:
-    """`given` is what the profile sets, and `defaults` is the chapter's parameters cell."""
+
+@dataclass(frozen=True, eq=False)
+class Planned:
+    """A run of a chapter. `given` is what the profile sets, and `defaults` is the chapter's parameters cell."""
 
     chapter: str
     given: dict[str, Any]
@@ -32,13 +51,8 @@ class Run:
         return {**self.defaults, **self.given}
 
     @property
-    def model(self) -> str:
-        """Without its owner's name."""
-        return Path(self.parameters.get("model", "")).name
-
-    @property
-    def dataset(self) -> str:
-        return self.parameters.get("dataset", "")
+    def kind(self) -> str | None:
+        return records.KINDS.get(self.chapter)
 
     def notebook(self, root: Path) -> Path:
         """Where its executed notebook is kept."""
@@ -46,19 +60,12 @@ class Run:
 
     def is_done(self, root: Path) -> bool:
         """Whether it has its record. A chapter that writes none goes by its kept notebook."""
-        if self.chapter in records.KINDS:
-            return records.is_recorded(self.chapter, self.parameters, root)
-        return self.notebook(root).exists()
-
-    def in_4bit(self) -> "Run":
-        """The same with `load_in_4bit`, if its chapter has that parameter."""
-        if "load_in_4bit" not in self.defaults:
-            return self
-        return replace(self, given=self.given | {"load_in_4bit": True})
+        path = records.record_path(self.kind, self.parameters, root) if self.kind else self.notebook(root)
+        return path.exists()
 
 
-def read_profile(root: Path, profile: str, only: str | None = None) -> list[tuple[str, dict[str, Any]]]:
-    """A profile lists, for each chapter, the parameters of each of its runs."""
+def read_profile(root: Path, profile: str, only: str | None = None, in_4bit: bool = False) -> list[Planned]:
+    """A profile lists, for each chapter, the parameters of its runs. A list stands for a run with each value."""
     folder = root / "notebooks" / "profiles"
     chapters = list(yaml.safe_load((folder / "quick.yaml").read_text(encoding="utf-8")))
     wanted = [name for name in chapters if only in (None, name, Path(name).name)]
@@ -66,64 +73,118 @@ def read_profile(root: Path, profile: str, only: str | None = None) -> list[tupl
         raise unknown("chapter", only, chapters)
     entries = yaml.safe_load((folder / f"{profile}.yaml").read_text(encoding="utf-8"))
     runs = []
-    for chapter in wanted:
-        for entry in entries.get(chapter, []):
-            runs += [(chapter, given) for given in _grid(entry)]
+    for chapter in filter(entries.get, wanted):
+        defaults = read_defaults(root / "notebooks" / f"{chapter}.ipynb")
+        for entry in entries[chapter]:
+            if in_4bit and "load_in_4bit" in defaults:
+                entry = entry | {"load_in_4bit": True}
+            choices = [value if isinstance(value, list) else [value] for value in entry.values()]
+            for values in product(*choices):
+                runs.append(Planned(chapter, dict(zip(entry, values, strict=True)), defaults))
     return runs
 
 
-def _grid(entry: dict[str, Any]) -> list[dict[str, Any]]:
-    """A list stands for a run with each of its values."""
-    choices = [value if isinstance(value, list) else [value] for value in entry.values()]
-    return [dict(zip(entry, values, strict=True)) for values in product(*choices)]
-
-
-def read_runs(root: Path, profile: str, only: str | None = None) -> list[Run]:
-    defaults_of = cache(_defaults)
-    runs = []
-    for chapter, given in read_profile(root, profile, only):
-        runs.append(Run(chapter, given, defaults_of(root / "notebooks" / f"{chapter}.ipynb")))
-    return runs
-
-
-def _defaults(notebook: Path) -> dict[str, Any]:
-    defaults = {}
+def read_defaults(notebook: Path) -> dict[str, Any]:
+    """What its parameters cell sets."""
     try:
-        for cell in nbformat.read(notebook, as_version=4).cells:
-            if "parameters" not in cell.metadata.get("tags", []):
-                continue
-            for line in ast.parse(cell.source).body:
-                if isinstance(line, ast.AnnAssign) and line.value:
-                    defaults[ast.unparse(line.target)] = ast.literal_eval(line.value)
+        cells = nbformat.read(notebook, as_version=4).cells
+        source = "\n".join(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
+        lines = [line for line in ast.parse(source).body if isinstance(line, ast.AnnAssign)]
+        return {ast.unparse(line.target): ast.literal_eval(line.value) for line in lines if line.value}
     except (OSError, ValueError, SyntaxError) as error:
-        raise InputError(
-            f"{notebook}: cannot read its parameters, which must be literals ({error})."
-        ) from error
-    return defaults
+        raise InputError(f"{notebook}: cannot read its parameters as literals ({error}).") from error
 
 
-def choose(
-    runs: list[Run],
-    claims: Mapping[str, list[Run]],
-    claim: str | None,
-    model: str | None,
-    dataset: str | None,
-) -> list[Run]:
-    """The runs of one claim, one model and one data set. Each that is None leaves all in."""
-    models = sorted({run.model for run in runs} - {""})
-    datasets = sorted({run.dataset for run in runs} - {""})
-    if claim:
-        if claim.upper() not in claims:
-            raise unknown("claim", claim, claims)
-        runs = claims[claim.upper()]
-    if model:
-        if Path(model).name not in models:
-            raise unknown("model", Path(model).name, models)
-        runs = [run for run in runs if run.model == Path(model).name]
-    if dataset:
-        if dataset not in datasets:
-            raise unknown("data set", dataset, datasets)
-        runs = [run for run in runs if run.dataset == dataset]
-    if not runs and (claim or model or dataset):
-        raise InputError("No run of this profile is of that claim, model and data set. See --plan.")
-    return runs
+def having(runs: list[Planned], parameter: str, value: str) -> list[Planned]:
+    """The runs with this value of a parameter. A model may be named without its owner."""
+    values = {run: Path(run.parameters.get(parameter, "")).name for run in runs}
+    chosen = [run for run in runs if values[run] == Path(value).name]
+    if not chosen:
+        raise unknown(parameter, value, sorted(set(values.values()) - {""}), "Among the chosen runs")
+    return chosen
+
+
+class _Cost(NamedTuple):
+    hours: float
+    gb: float
+    in_4bit: bool
+
+    def __str__(self) -> str:
+        return f"{max(self.hours, 0.1):,.1f} h, {self.gb:.0f} GB{', 4-bit' * self.in_4bit}"
+
+
+def print_plan(
+    root: Path, runs: list[Planned], claims: Mapping[str, set[Planned]], card: str | None, list_all: bool
+) -> None:
+    """`root` holds the records. A `card` of None gives no costs, and an empty one those of any measured card."""
+    done = {run for run in runs if run.is_done(root)}
+    print(f"{len(done)} of {len(runs)} runs are done.")
+    costs = {}
+    if card is not None and (check := _find_check(root, card)):
+        print(
+            f"Hours and memory follow from what `make gpu-check` measured on one {check['hardware']['gpu']}."
+        )
+        costs = {run: cost for run in runs if run not in done and (cost := _cost(run, check["items"]))}
+    elif card is not None:
+        print(f"For hours and memory, first run `make gpu-check` on your {card or 'card'}.")
+
+    print()
+    others = set(runs).difference(*claims.values())
+    for heading, members in {**claims, "The runs that no claim needs": others}.items():
+        line = f"{heading}: {len(members & done)} of {len(members)} done"
+        if known := [costs[run] for run in members if run in costs]:
+            hours, gb, in_4bit = zip(*known, strict=True)
+            line += f"; {_Cost(sum(hours), max(gb), any(in_4bit))} for {len(known)} of the rest"
+        if members:
+            print(line)
+
+    print()
+    for run in runs:
+        if run in done:
+            print(f"{run} (done)")
+        elif list_all:
+            print(f"{run} ({costs[run]})" if run in costs else run)
+    if not list_all:
+        print("Add --claim, --model, --dataset or --only to list some runs, and leave out --plan to do them.")
+
+
+def _find_check(root: Path, card: str) -> records.Record | None:
+    """`RTX4090` names an `NVIDIA GeForce RTX 4090`, but `L4` no `NVIDIA L40S`."""
+    wanted = card.upper().replace(" ", "")
+    for check in records.read_records("gpu_check", root):
+        words = check["hardware"]["gpu"].upper().replace("RTX ", "RTX").replace("-", " ").split()
+        if not wanted or wanted in words:
+            return check
+    return None
+
+
+def _cost(run: Planned, trials: Iterable[Mapping[str, Any]]) -> _Cost | None:
+    """From the trial of its model: in 4 bits only where that is asked for, or where 16 did not fit."""
+    given = run.parameters
+    job, tokens = _work(run.kind, given)
+    for trial in trials:
+        is_alike = (trial["check"], trial["model"], trial["outcome"]) == (job, given.get("model"), "passed")
+        if is_alike and (trial["in_4bit"] or not given.get("load_in_4bit")):
+            hours = tokens * trial["seconds"] / trial["tokens"] / 3600
+            return _Cost(hours, trial["peak_mb"] / 1024, trial["in_4bit"])
+    return None
+
+
+def _work(kind: str | None, given: Mapping[str, Any]) -> tuple[str, float]:
+    """The trial that is like a run, and its tokens. Only the papers' runs, on sets of known size, have one."""
+    dataset = given.get("dataset", "")
+    if kind == "tef" and dataset in _PAIR_TOKENS:
+        return "measure", (given["part_size"] or given["limit"] or PAIRS[dataset]) * _PAIR_TOKENS[dataset]
+    sources = dataset.split("+")
+    targets = (given.get("test_on") or dataset).split("+")
+    if kind != "ruspan" or not {*sources, *targets} <= set(_ANSWERS):
+        return "", 0
+    epochs = 0 if given["method"] == "zero_shot_generation" else given["epochs"]
+    tokens = 0.0
+    for name in sources:
+        trained, _, length = _ANSWERS[name]
+        tokens += epochs * (given["train_limit"] or trained) * length
+    for name in targets:
+        _, tested, length = _ANSWERS[name]
+        tokens += tested * length / _READINGS_IN_A_STEP
+    return "train", tokens

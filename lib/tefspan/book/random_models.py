@@ -7,6 +7,10 @@ import transformers
 from accelerate import init_empty_weights
 from torch import nn
 
+from tefspan.engine.backbone import Backbone
+from tefspan.engine.loading import as_backbone
+from tefspan.engine.tiny import byte_tokenizer
+
 
 class Architecture(NamedTuple):
     """In the words of transformers' configurations."""
@@ -34,36 +38,58 @@ ARCHITECTURES = {
 }
 
 
-def random_model(name: str, device: str, precision: str, in_4bit: bool = False, tiny: bool = False) -> Any:
-    """The weights are made a matrix at a time, so in 4 bits the whole is never in 16. `tiny` keeps the family."""
-    shape = ARCHITECTURES[name]
-    if tiny:
-        shape = Architecture(shape.model_type, 2, 64, 128, 4, 2, 272, shape.tie_word_embeddings)
-    dtype = getattr(torch, precision)
-    head_size = shape.hidden_size // shape.num_attention_heads
-    config = transformers.AutoConfig.for_model(
-        max_position_embeddings=8192, head_dim=head_size, **shape._asdict()
-    )
-    with init_empty_weights(include_buffers=False):
-        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
-    torch.manual_seed(0)
-    for path, module in list(model.named_modules()):
-        for key, buffer in list(module.named_buffers(recurse=False)):
-            setattr(module, key, buffer.to(device))
-        for key, empty in list(module.named_parameters(recurse=False)):
-            weight = torch.empty(empty.shape, dtype=dtype, device=device)
-            if "norm" in path:
-                weight.fill_(1)
-            else:
-                weight.normal_(std=shape.hidden_size**-0.5)
-            setattr(module, key, nn.Parameter(weight, requires_grad=False))
-        if in_4bit and isinstance(module, nn.Linear) and module is not model.lm_head:
-            model.set_submodule(path, _quantised(module))
-            module.to("meta")
-    if shape.tie_word_embeddings:
-        model.lm_head.weight = model.get_input_embeddings().weight
-    model.is_loaded_in_4bit = in_4bit  # by which peft knows which adapters to add
-    return model.eval()
+class Setting(NamedTuple):
+    """A model, and how it is held. On a CPU it is tiny, and keeps only its family."""
+
+    model: str
+    device: str
+    precision: str
+    in_4bit: bool = False
+
+    @property
+    def tiny(self) -> bool:
+        return self.device == "cpu"
+
+    def backbone(self) -> Backbone:
+        """In our engine. One token is one byte."""
+        backbone = as_backbone(
+            self.stock(), byte_tokenizer(), self.model, "random", self.precision, self.in_4bit
+        )
+        backbone.probe()
+        if not backbone.packed:
+            raise RuntimeError("it fails the probe of the packed path")
+        return backbone
+
+    def stock(self) -> Any:
+        """As transformers gives it. It is made a matrix at a time, so in 4 bits the whole is never in 16."""
+        shape = ARCHITECTURES[self.model]
+        if self.tiny:
+            shape = Architecture(shape.model_type, 2, 64, 128, 4, 2, 272, shape.tie_word_embeddings)
+        dtype = getattr(torch, self.precision)
+        head_size = shape.hidden_size // shape.num_attention_heads
+        config = transformers.AutoConfig.for_model(
+            max_position_embeddings=8192, head_dim=head_size, **shape._asdict()
+        )
+        with init_empty_weights(include_buffers=False):
+            model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
+        torch.manual_seed(0)
+        for path, module in list(model.named_modules()):
+            for key, buffer in list(module.named_buffers(recurse=False)):
+                setattr(module, key, buffer.to(self.device))
+            for key, empty in list(module.named_parameters(recurse=False)):
+                weight = torch.empty(empty.shape, dtype=dtype, device=self.device)
+                if "norm" in path:
+                    weight.fill_(1)
+                else:
+                    weight.normal_(std=shape.hidden_size**-0.5)
+                setattr(module, key, nn.Parameter(weight, requires_grad=False))
+            if self.in_4bit and isinstance(module, nn.Linear) and module is not model.lm_head:
+                model.set_submodule(path, _quantised(module))
+                module.to("meta")
+        if shape.tie_word_embeddings:
+            model.lm_head.weight = model.get_input_embeddings().weight
+        model.is_loaded_in_4bit = self.in_4bit  # by which peft knows which adapters to add
+        return model.eval()
 
 
 def _quantised(linear: Any) -> nn.Module:

@@ -63,12 +63,14 @@ _NO_EFFECT = ("out", "price_per_hour", "gradient_checkpointing")
 _PACKAGES = ("tefspan", "torch", "transformers", "peft", "bitsandbytes", "sentencex")
 
 
-def book_root() -> Path:
+def book_root(otherwise: Path | None = None) -> Path:
     """The folder, at or above the working one, that holds the book."""
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / "_toc.yml").is_file() and (folder / "notebooks" / "profiles").is_dir():
             return folder
-    raise InputError("Run this inside the book's folder, the one that holds _toc.yml.")
+    if otherwise is None:
+        raise InputError("Run this inside the book's folder, the one that holds _toc.yml.")
+    return otherwise
 
 
 def identity(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,6 +80,12 @@ def identity(parameters: Mapping[str, Any]) -> dict[str, Any]:
     provided that the empty value does what the chapter did before.
     """
     return {name: value for name, value in parameters.items() if value and name not in _NO_EFFECT}
+
+
+def run_key(record: Record, *ignored: str) -> str:
+    """The same for records that have the same weights, and the same parameters but for those `ignored`."""
+    given = record["parameters"] | {"revision": record["model"].get("revision")} | dict.fromkeys(ignored)
+    return digest(sorted(identity(given).items()))
 
 
 def record_path(kind: str, parameters: Mapping[str, Any], root: Path | None = None) -> Path:
@@ -90,11 +98,6 @@ def record_path(kind: str, parameters: Mapping[str, Any], root: Path | None = No
         if identity(read_record(path)["parameters"]) == identity(parameters):
             return path
     return place / f"{subject}-{digest(sorted(parameters.items()))[:8]}.json"
-
-
-def is_recorded(chapter: str, parameters: Mapping[str, Any], root: Path | None = None) -> bool:
-    """Whether a chapter's run has its record. `parameters` are all of the chapter's, with its defaults."""
-    return chapter in KINDS and record_path(KINDS[chapter], parameters, root).exists()
 
 
 def write_record(
@@ -135,11 +138,10 @@ def read_record(path: Path) -> Record:
     return record
 
 
-def read_records(kind: str) -> list[Record]:
+def read_records(kind: str, root: Path | None = None) -> list[Record]:
     """The shipped records of a kind, and any that the reader has added."""
-    return [
-        read_record(path) for path in sorted((book_root() / "book" / "results" / kind).glob("[!.]*.json"))
-    ]
+    folder = (root or book_root()) / "book" / "results" / kind
+    return [read_record(path) for path in sorted(folder.glob("[!.]*.json"))]
 
 
 def read_published(table: str) -> pd.DataFrame:
@@ -161,19 +163,13 @@ def model_size(model: str) -> float:
     return float(found[1]) * {"b": 1e9, "m": 1e6}[found[2]] if found else 0
 
 
-def model_name(record: Record) -> str:
-    name = short_name(record["model"]["name"])
-    layers = record["parameters"].get("layers")
-    return f"{name}, first {layers} layers" if layers else name
-
-
 def run_name(parameters: Mapping[str, Any]) -> str:
     """What a run is called, whether it is recorded or only planned."""
     name = f"{short_name(parameters['model'])} on {data_name(parameters['dataset'])}"
     for parameter, words in _IN_A_NAME.items():
         if parameters.get(parameter):
             name += ", " + words.format(parameters[parameter])
-    style = parameters.get("style", "original")
+    style = parameters.get("style") or "original"
     return name if style == "original" else f"{name}, {PROMPTS[style]}"
 
 
@@ -185,7 +181,7 @@ def machine(record: Record) -> str:
 
 def describe(record: Record) -> str:
     """Its model, precision and hardware, for a caption."""
-    return f"{model_name(record)}, {record['model']['precision']}, {machine(record)}"
+    return f"{short_name(record['model']['name'])}, {record['model']['precision']}, {machine(record)}"
 
 
 def _compact(value: Any) -> str:

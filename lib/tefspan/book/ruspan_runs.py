@@ -1,6 +1,7 @@
 """RUSPAN's experiments, read from their records: each trained method with all its seeds."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,27 @@ import pandas as pd
 from tefspan.book import measures, records
 from tefspan.book.data.answers import TASKS
 from tefspan.book.figures import side_name
+from tefspan.ruspan.questions import INSTRUCTIONS, Question
 from tefspan.statistics import Estimate, tempered
 from tefspan.storage import digest
 
 ANCHORS = ("commonest", "tfidf")
 # These add a seed or a test to a run, or move it to another machine. The rest make it another run.
-_SAME_RUN = {"seed": 0, "perturb": False, "transfer": False, "device": "", "precision": ""}
+_SAME_RUN = ("seed", "perturb", "transfer", "device", "precision")
+
+
+@cache
+def layout_hash(layout: str, language: str = "en") -> str:
+    """Changes when a layout's tags, instructions, positions or mask change."""
+    from tefspan.engine.loading import TINY, load_backbone
+    from tefspan.engine.segments import Pack
+    from tefspan.ruspan.layouts import serialiser
+
+    levels = {"0": "No cause.", "1": "A cause is given."}
+    question = Question("Why?", levels, "Because.", "A passage.", language)
+    pack = Pack.of(serialiser(load_backbone(TINY, "cpu", "float32"), question, layout)("It is so.").request)
+    instructions = INSTRUCTIONS[language] if layout in ("causal", "no_rubric") else ()
+    return digest([pack.tokens, pack.positions, pack.visible().tolist(), instructions])
 
 
 def most_probable(judged: Iterable[Mapping[str, float]]) -> list[str]:
@@ -32,7 +48,6 @@ class Run:
         self.records = [by_seed[seed] for seed in sorted(by_seed)]
         self.parameters = self.records[0]["parameters"]
         self.dataset = self.parameters["dataset"]
-        self.model = records.model_name(self.records[0])
         self.side = side_of(self.parameters)
         self.name = side_name(self.side)
         self.setting = _setting(self.records[0])
@@ -45,12 +60,12 @@ class Run:
 
     def is_transfer(self, split: str) -> bool:
         """Whether the split is of a set that this run did not train on."""
-        return self.test_of(split).split()[0] not in self.dataset.split("+")
+        return table_of(self.parameters, self.test_of(split)) == "transfer"
 
     @property
     def benchmark_splits(self) -> list[str]:
         """Those that hold students' answers, from a set that it trained on."""
-        return [split for split in self.splits if self.dataset not in TASKS and not self.is_transfer(split)]
+        return [split for split in self.splits if table_of(self.parameters, self.test_of(split)) == "mono"]
 
     def outcomes(self, split: str, source: str = "p", calibrated: bool = False) -> measures.Outcomes:
         """What the scorer gave on a split; or what `source` did: an anchor, or a perturbed rubric.
@@ -91,6 +106,14 @@ def side_of(parameters: Mapping[str, Any]) -> str:
     return " ".join(words)
 
 
+def table_of(parameters: Mapping[str, Any], test: str = "") -> str:
+    """Which of the paper's tables a run belongs with, or one `test` of it such as `beetle UQ`."""
+    tested_on = test.split()[:1] or (parameters["test_on"] or parameters["dataset"]).split("+")
+    if not set(tested_on) <= set(parameters["dataset"].split("+")):
+        return "transfer"
+    return "other_tasks" if parameters["dataset"] in TASKS else "mono"
+
+
 def _setting(record: records.Record) -> str:
     """Runs are compared only within a setting, in which they have the same test answers."""
     parameters, summary = record["parameters"], record["summary"]
@@ -114,11 +137,10 @@ def _standing(run: Run) -> tuple[int, float]:
 
 def read_runs() -> dict[str, dict[str, Run]]:
     """For each model and data set, each side's run: the largest model first. Test answers choose nothing."""
-    by_run: dict[str, list[records.Record]] = {}
+    by_run: dict[tuple[str, str], list[records.Record]] = {}
     for record in records.read_records("ruspan"):
         if not record["parameters"].get("tuning"):  # which has no test answers
-            shared = records.identity(record["parameters"] | _SAME_RUN)
-            by_run.setdefault(digest([_setting(record), sorted(shared.items())]), []).append(record)
+            by_run.setdefault((_setting(record), records.run_key(record, *_SAME_RUN)), []).append(record)
     runs = sorted(map(Run, by_run.values()), key=lambda run: (run.setting, run.side, _standing(run)))
     settings: dict[str, dict[str, Run]] = {}
     for run in sorted(runs, key=lambda run: -records.model_size(run.parameters["model"])):

@@ -1,11 +1,11 @@
-"""Execute the chapters through papermill and build the site."""
+"""`tefspan book`: execute the chapters through papermill, and build the site."""
 
 import os
 import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ import yaml
 from joblib import cpu_count
 
 from tefspan.book import copies
-from tefspan.book.claims import runs_by_claim
-from tefspan.book.preflight import obstacle
-from tefspan.book.profiles import Run, choose, read_runs
+from tefspan.book.claims import read_claims
+from tefspan.book.data.answers import ANSWERS, TASKS, load_set
+from tefspan.book.data.posts import POSTS, load_posts
+from tefspan.book.profiles import Planned, having, print_plan, read_profile
 from tefspan.book.records import book_root
-from tefspan.errors import InputError
+from tefspan.errors import InputError, unknown
 from tefspan.storage import replacing
 
 _MOST_AT_ONCE = 3  # a quick chapter takes up to about 3 GB
@@ -39,66 +40,101 @@ def build(
     """Do the profile's runs, then refresh the chapters at the quick size so that they draw every record."""
     if profile == "quick" and (claim or model or dataset or card or load_in_4bit):
         raise InputError("--claim, --model, --dataset, --card and --load-in-4bit need --profile cpu or gpu.")
-    root = _find(dir)
-    shipped = copies.packaged()
-    is_new = not (root / "_toc.yml").exists()
-    is_old = not is_new and copies.is_out_of_date(shipped, root)
-    if is_old and not plan:
-        copies.update_copy(shipped, root)
-    source = shipped if is_new or (is_old and plan) else root
+    root = source = (dir or book_root(otherwise=Path("tefspan-book"))).resolve()
+    if copies.is_behind(copies.SHIPPED, root):
+        if plan:  # which changes nothing
+            source = copies.SHIPPED
+        else:
+            copies.copy_book(copies.SHIPPED, root)
 
-    refreshes = read_runs(source, "quick", only)
-    runs = [] if profile == "quick" else read_runs(source, profile, only)
-    if load_in_4bit:
-        runs = [run.in_4bit() for run in runs]
-    runs = choose(runs, runs_by_claim(source, runs) if claim else {}, claim, model, dataset)
-    if plan and profile == "quick":
+    refreshes = read_profile(source, "quick", only)
+    if profile == "quick" and plan:
         print(*refreshes, sep="\n")
-    elif plan:
-        from tefspan.book.plan import print_plan
+        return 0
+    runs = [] if profile == "quick" else read_profile(source, profile, only, load_in_4bit)
+    claims = read_claims(source) if claim or plan else {}
+    if claim:
+        key = claim.upper()
+        if key not in claims:
+            raise unknown("claim", claim, claims)
+        claims = {key: claims[key]}
+        bearing = claims[key].runs_among(runs)
+        runs = [run for run in runs if run in bearing]
+        if not runs:
+            raise InputError(f"None of these runs bears on {key}. See --plan.")
+    if model:
+        runs = having(runs, "model", model)
+    if dataset:
+        runs = having(runs, "dataset", dataset)
 
-        claims = runs_by_claim(source, runs)
-        if claim:
-            claims = {claim.upper(): runs}
+    if plan:
+        needed = {key: each.runs_among(runs) for key, each in claims.items()}
         list_all = profile != "gpu" or bool(only or claim or model or dataset)
         card = card or ("" if profile == "gpu" else None)
-        print_plan(shipped if is_new else root, runs, claims, card, list_all)
-    if plan:
+        print_plan(root if (root / "_toc.yml").exists() else source, runs, needed, card, list_all)
         return 0
-
-    if is_new:
-        copies.copy_book(shipped, root)
     waiting = [run for run in runs if again or not run.is_done(root)]
     if len(waiting) < len(runs):
         print(f"Skipping {len(runs) - len(waiting)} runs that are done. --again repeats them.")
     return _run_and_publish(root, waiting, refreshes)
 
 
-def _run_and_publish(root: Path, long_runs: list[Run], refreshes: list[Run]) -> int:
-    causes = [obstacle(run.chapter, run.given) for run in long_runs]
-    for cause, count in Counter(filter(None, causes)).items():
+def _obstacle(run: Planned) -> str:
+    """Why a long run's model or data cannot be had; or nothing."""
+    given = run.given
+    models = [] if given.get("base_url") else [given.get("model", ""), given.get("nli_model", "")]
+    sets = f"{given.get('dataset', '')}+{given.get('test_on', '')}".split("+")
+    if run.chapter == "apply/both":  # its tasks share names with other sets
+        sets = []
+    causes = [*map(_lack_of_model, models), *map(_lack_of_data, sets)]
+    return next(filter(None, causes), "")
+
+
+@cache
+def _lack_of_model(name: str) -> str:
+    from transformers.utils import cached_file
+
+    from tefspan.engine.pins import choose_revision
+
+    try:
+        if "/" in name and not Path(name).is_dir():
+            cached_file(name, "config.json", revision=choose_revision(name))
+    except (OSError, ValueError):
+        return f"The model {name} cannot be had. If it is gated, accept its terms and run `hf auth login`."
+    return ""
+
+
+@cache
+def _lack_of_data(name: str) -> str:
+    try:
+        if name in POSTS:
+            load_posts(name)
+        elif name in ANSWERS or name in TASKS:
+            load_set(name)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _run_and_publish(root: Path, long_runs: list[Planned], refreshes: list[Planned]) -> int:
+    obstacles = {run: cause for run in long_runs if (cause := _obstacle(run))}
+    for cause, count in Counter(obstacles.values()).items():
         print(f"Leaving out {count} of the runs. {cause}", file=sys.stderr, flush=True)
-    left_out = []
-    outcomes = []
     # A long run has the machine to itself, since it may be timed. A quick one cannot use several cores.
-    for run, cause in zip(long_runs, causes, strict=True):
-        if cause:
-            left_out.append(f"{run}: left out")
-        else:
-            outcomes.append(_attempt(root, run))
+    outcomes = [_attempt(root, run) for run in long_runs if run not in obstacles]
     at_once = max(1, min(len(refreshes), cpu_count(), _MOST_AT_ONCE))
     refresh = partial(_attempt, root, publish=True, threads=cpu_count() // at_once)
     with ThreadPoolExecutor(at_once) as pool:
         outcomes += pool.map(refresh, refreshes)
 
-    failed = left_out + list(filter(None, outcomes))
+    failed = [f"{run}: left out" for run in obstacles] + list(filter(None, outcomes))
     status = _build_site(root) if None in outcomes else 0
     if failed:
         print("These runs failed:", *failed, sep="\n  ", file=sys.stderr)
     return 1 if failed else status
 
 
-def _attempt(root: Path, run: Run, publish: bool = False, threads: int | None = None) -> str | None:
+def _attempt(root: Path, run: Planned, publish: bool = False, threads: int | None = None) -> str | None:
     """Execute a run and keep its notebook. Returns a line for the list of failures, if it failed."""
     notebook = root / "notebooks" / f"{run.chapter}.ipynb"
     kept = run.notebook(root)
@@ -110,13 +146,6 @@ def _attempt(root: Path, run: Run, publish: bool = False, threads: int | None = 
     if publish:
         _publish(kept, notebook)
     return None
-
-
-def _find(folder: Path | None) -> Path:
-    try:
-        return (folder or book_root()).resolve()
-    except InputError:
-        return Path("tefspan-book").resolve()
 
 
 def _execute(notebook: Path, output: Path, parameters: dict[str, Any], threads: int | None = None) -> bool:

@@ -24,7 +24,7 @@ from tefspan.tef.splitting import split, tidy
 
 BASELINES = ("direct", "majority_vote", "soft_vote")
 MAIN_STYLES = ("authors", "original")  # the others are their longer and shorter forms
-LITTLE_MASS = 0.25  # below this share of its probability, a model would mostly have said something else
+ENOUGH_MASS = 0.25  # below this share of its probability, a model would mostly have said something else
 
 
 def judge_pairs(
@@ -89,20 +89,20 @@ class Run:
         return self.record["items"]
 
     @property
-    def dataset(self) -> str:
-        return self.record["parameters"]["dataset"]
+    def parameters(self) -> dict[str, Any]:
+        return self.record["parameters"]
 
     @property
-    def data(self) -> str:
-        return records.data_name(self.dataset)
+    def dataset(self) -> str:
+        return self.parameters["dataset"]
 
     @property
     def style(self) -> str:
-        return self.record["parameters"].get("style", "original")
+        return self.parameters.get("style", "original")
 
     @property
     def model(self) -> str:
-        return records.model_name(self.record)
+        return records.short_name(self.record["model"]["name"])
 
     @property
     def mind_language(self) -> str:
@@ -111,18 +111,17 @@ class Run:
 
     @property
     def title(self) -> str:
-        name = records.run_name(self.record["parameters"])
-        return ", ".join(filter(None, [name, self.variant, f"n = {len(self.items)}"]))
+        parts = [records.run_name(self.parameters), self.variant, f"n = {len(self.items)}"]
+        return ", ".join(filter(None, parts))
 
     @property
     def rules(self) -> list[str]:
         return ["direct", *RULES] if "direct" in self.items[0] else list(RULES)
 
     @property
-    def caution(self) -> str:
-        """A warning for a run whose labels hold little of the model's probability; otherwise empty."""
-        least = min(self.record["summary"]["label_mass"].values())
-        return f"its labels hold only {least:.0%} of the model's probability" if least < LITTLE_MASS else ""
+    def label_mass(self) -> float:
+        """The share of the model's probability that its labels hold, on its worst dimension."""
+        return min(self.record["summary"]["label_mass"].values())
 
     def corrected(self, correction: str) -> "Run":
         return replace(self, correction=correction)
@@ -209,10 +208,7 @@ def join_parts(parts: Sequence[records.Record]) -> records.Record:
     precisions = sorted({part["model"].get("precision") or "" for part in parts})
     model = parts[0]["model"] | {"precision": " and ".join(precisions)}
     masses = pd.DataFrame([part["summary"].get("label_mass", {}) for part in parts])
-    summary = parts[0]["summary"] | {"label_mass": masses.min().to_dict()}
-    for total in ("left_out", "flagged_prompts", "seconds", "tokens"):
-        summary[total] = sum(part["summary"].get(total, 0) for part in parts)
-    return parts[0] | {"model": model, "summary": summary, "items": items}
+    return parts[0] | {"model": model, "summary": {"label_mass": masses.min().to_dict()}, "items": items}
 
 
 def _is_whole(parts: Sequence[records.Record]) -> bool:
@@ -225,31 +221,21 @@ def _is_whole(parts: Sequence[records.Record]) -> bool:
     return numbers == list(range(1, len(parts) + 1)) and len(parts) * given["part_size"] >= size
 
 
-def _key(record: records.Record, *ignored: str) -> str:
-    """The same for records that have the same weights, and the same parameters but for those `ignored`."""
-    given = record["parameters"] | {"revision": record["model"].get("revision")} | dict.fromkeys(ignored)
-    return digest(sorted(records.identity(given).items()))
-
-
-def read_joined(kind: str = "tef") -> list[records.Record]:
-    """Every finished run of a kind, with its parts joined. One that still lacks a part is left out."""
-    by_run: dict[str, list[records.Record]] = {}
-    for record in records.read_records(kind):
-        by_run.setdefault(_key(record, "part"), []).append(record)
-    whole = [join_parts(parts) for parts in by_run.values() if _is_whole(parts)]
-    return [record for record in whole if record["items"]]
-
-
 def read_runs(
     correction: str = "none", kind: str = "tef", styles: Sequence[str] | None = MAIN_STYLES
 ) -> list[Run]:
     """The shipped runs and the reader's own, the largest model first, in these prompt styles or in all.
 
-    Of runs that differ only in how much they judged, it takes the fullest.
+    One that lacks a part is left out. Of runs that differ only in how much they judged, it takes the fullest.
     """
+    by_run: dict[str, list[records.Record]] = {}
+    for record in records.read_records(kind):
+        by_run.setdefault(records.run_key(record, "part"), []).append(record)
+    whole = [join_parts(parts) for parts in by_run.values() if _is_whole(parts)]
+    whole = [record for record in whole if record["items"]]
     fullest = {}
-    for record in sorted(read_joined(kind), key=lambda run: ("direct" in run["items"][0], len(run["items"]))):
-        fullest[_key(record, "limit", "part", "part_size", "direct", "device")] = record
+    for record in sorted(whole, key=lambda run: ("direct" in run["items"][0], len(run["items"]))):
+        fullest[records.run_key(record, "limit", "part", "part_size", "direct", "device")] = record
     runs = [Run(record, correction, _variant(record, fullest.values())) for record in fullest.values()]
     runs = [run for run in runs if styles is None or run.style in styles]
     return sorted(runs, key=lambda run: (-records.model_size(run.model), run.dataset, run.style, run.title))

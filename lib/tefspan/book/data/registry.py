@@ -75,12 +75,13 @@ def public_table(name: str, **options: Any) -> pd.DataFrame:
     return pd.read_csv(fetch(name), dtype=str, keep_default_na=False, **options)
 
 
+def drawn_ids(file: str) -> dict[str, list[str]]:
+    """Of our samples (`sample_ids`), or of the test of the default labels (`draws`)."""
+    return json.loads(Path(__file__).with_name(f"{file}.json").read_bytes())
+
+
 def _dump(items: Iterable[dict[Any, Any]]) -> bytes:
     return "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in items).encode()
-
-
-def _ids(name: str) -> list[str]:
-    return json.loads(Path(__file__).with_name("sample_ids.json").read_text(encoding="utf-8"))[name]
 
 
 def _part(url: str) -> Path:
@@ -96,7 +97,7 @@ def _imdb(name: str) -> bytes:
         text = _part(FILES[name].url.replace("{id}", key)).read_bytes().decode()
         return {"id": key, "label": key.split("/")[1], "rating": int(key.rpartition("_")[2]), "text": text}
 
-    ids = _ids(name)
+    ids = drawn_ids("sample_ids")[name]
     review(ids[0])  # alone, so that a machine with no network fails at once
     with ThreadPoolExecutor(8) as pool:
         return _dump(pool.map(review, ids))
@@ -105,7 +106,7 @@ def _imdb(name: str) -> bytes:
 def _mind(name: str) -> bytes:
     release = fetch(name.replace("sample_", "mind_"))
     posts = {post["id"]: post for post in json_lines(release)}
-    ids = _ids(name)
+    ids = drawn_ids("sample_ids")[name]
     if missing := [key for key in ids if key not in posts]:
         raise InputError(f"{release}: it lacks {len(missing)} posts of the sample, the first {missing[0]}.")
     return _dump(posts[key] for key in ids)

@@ -1,4 +1,4 @@
-# A dimension for each task of book/data/draws.py. All are model-written, and were fixed before any run.
+# A dimension for each task of the chapter apply/both. All are model-written, and were fixed before any run.
 dimensions:
   schools:
     question: Is this statement about education?
