@@ -117,6 +117,10 @@ def test_a_header_or_a_column_may_say_what_marks_are_out_of(book, header):
     assert list(book(f"student,{header}\nAda,a,10,10\nBo,c,,10\n").total) == ["10", "5"]
 
 
+def test_canvass_own_points_overrule_those_in_a_questions_text(book):
+    assert list(book(f"name,1: {SPOON} (5 points),2.0\nAda,a,2.0\nBo,b,\n").total) == ["2", "1"]
+
+
 def test_a_zero_that_may_be_unread_is_neither_trained_on_nor_passed(book):
     assert marks("canvas_half_marked") == ["2", "2", "1", None, "2", None]
     book("canvas_half_marked")

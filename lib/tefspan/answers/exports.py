@@ -5,8 +5,9 @@ Nothing is guessed: a file that can be read in two ways stops the job. book/manu
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from math import isnan, nan
 
@@ -22,7 +23,6 @@ CANVAS = "a Canvas export"
 NEW_QUIZZES = "a Canvas New Quizzes export"
 MOODLE = "a Moodle export"
 GOOGLE_FORMS = "a Google Forms export"
-BLACKBOARD = "a Blackboard export"
 BLACKBOARD_LONG = "a Blackboard export by question"
 LONG = "a table with a row for each answer"
 WIDE = "a table with a row for each student"
@@ -76,7 +76,8 @@ def key_of(header: str) -> str:
 
 def _wording(text: str) -> str:
     """A question or its id without its points, and what tools change: markup, emphasis, spacing, case, quotes."""
-    bare = re.sub(r"""[\s"'‘’“”_*]""", "", _WORTH.sub("", plain_text(text))).casefold().rstrip(".?!:。？")
+    words = _WORTH.sub("", plain_text(text)).casefold()
+    bare = re.sub(r"""[\s"'‘’“”_*]""", "", words).rstrip(".?!:。？")
     return re.sub(r"^(\d+)[.,]00?$", r"\1", bare)
 
 
@@ -98,10 +99,8 @@ class Export:
         pairs = {(_wording(name), key) for key, each in questions.items() for name in (key, each.question)}
         counts = Counter(wording for wording, _ in pairs)
         self._ids = {wording: key for wording, key in pairs if wording and counts[wording] == 1}
-        known = {*self._ids, *map(_wording, columns.values())}
-        self.table = read_table(
-            source, encoding=encoding, sheet=sheet, heads=lambda cell: _heads(cell, known)
-        )
+        heads = partial(_heads, {*self._ids, *map(_wording, columns.values())})
+        self.table = read_table(source, encoding=encoding, sheet=sheet, heads=heads)
         self.headers = self.table.headers
         if isinstance(source, pd.DataFrame):
             self.headers = _as_exported(self.headers)
@@ -109,14 +108,13 @@ class Export:
         for name, header in columns.items():
             self._name_column(name, header)
         self.taken: set[int] = set()
-        self.system = _recognise(self)
-        self.cells = sorted(_READERS[self.system](self), key=lambda cell: cell.place)
+        self.system, cells = _read(self)
+        self.cells = sorted(cells, key=lambda cell: cell.place)
         self.left_alone = [at for at in range(len(self.keys)) if at not in self.taken]
 
     def _name_column(self, name: str, header: str) -> None:
-        places = [
-            at for at, own in enumerate(self.headers) if header_key(header) in (header_key(own), f"#{at + 1}")
-        ]
+        wanted = header_key(header)
+        places = [at for at, own in enumerate(self.headers) if wanted in (header_key(own), f"#{at + 1}")]
         if key := self.question_id(name):
             self._ids[_wording(self.headers[places[0]] if places else header)] = key
             return
@@ -158,16 +156,15 @@ class Export:
     ) -> list[Cell]:
         """A cell for each row, from the columns at these places. Its title or else `names` say which question.
 
-        A mark is out of what its cell says, or else the column of maxima, or else its header or its title.
+        A mark is out of what its cell says, or else the column of maxima, or else its header.
         """
         ids = {title: self.question_id(title, *names) for title in set(titles)}
-        worth = {title: stated_in(title, _WORTH) for title in ids}
         in_header = nan if marks is None else stated_in(self.headers[marks])
         cells = []
         rows = zip(titles, self.take(answers), self.take(marks), self.take(maxima), strict=True)
         for place, (title, answer, written, maximum) in enumerate(rows):
             mark = None if marks is None else _OUT_OF.sub("", unguarded(written))
-            out_of = first_known(stated_in(written), as_number(maximum), in_header, worth[title])
+            out_of = first_known(stated_in(written), as_number(maximum), in_header)
             cells.append(Cell(place, title, ids[title], answer, mark, out_of))
         return cells
 
@@ -182,7 +179,7 @@ class Export:
         return InputError(f"{self.where(place)}: {cause}")
 
 
-def _heads(cell: str, wordings: set[str]) -> bool:
+def _heads(wordings: set[str], cell: str) -> bool:
     """Whether only the header would have this cell: a system's word, or a question, perhaps after a number."""
     is_systems = re.fullmatch(rf"question_id(_1)?|answer|itemid|{_RESPONSE}\d+", key_of(cell))
     return bool(is_systems) or _wording(cell) in wordings or _wording(cell.partition(" ")[2]) in wordings
@@ -197,23 +194,24 @@ def _as_exported(headers: list[str]) -> list[str]:
     return restored
 
 
-def _recognise(file: Export) -> str:
+def _read(file: Export) -> tuple[str, Iterable[Cell]]:
+    """The system that these headers are of, and what its reader finds."""
     keys = set(file.keys)
     if {"itemid", "earnedpoints"} <= keys:
-        return NEW_QUIZZES
+        return NEW_QUIZZES, _new_quizzes(file)
     if {"manual_score", "possible_points"} <= keys:
-        return BLACKBOARD_LONG
+        return BLACKBOARD_LONG, _blackboard(file)
     if {"manual_score_1", "possible_points_1"} <= keys:
-        return BLACKBOARD
+        return "a Blackboard export", _blackboard(file)
     if "question_id" in keys or ("answer" in keys and not file.question_id(*file.headers)):
-        return LONG
+        return LONG, _long(file)
     if any(re.fullmatch(rf"{_RESPONSE}\d+", key) for key in keys):
-        return MOODLE
-    if any(
-        _CANVAS_QUESTION.fullmatch(left) and as_number(right) >= 0 for left, right in pairwise(file.headers)
-    ):
-        return CANVAS
-    return GOOGLE_FORMS if any(header.casefold().endswith("[score]") for header in file.headers) else WIDE
+        return MOODLE, _moodle(file)
+    neighbours = pairwise(file.headers)
+    if any(_CANVAS_QUESTION.fullmatch(left) and as_number(right) >= 0 for left, right in neighbours):
+        return CANVAS, _canvas(file)
+    is_google = any(header.casefold().endswith("[score]") for header in file.headers)
+    return GOOGLE_FORMS if is_google else WIDE, _wide(file)
 
 
 def _long(file: Export) -> list[Cell]:
@@ -244,6 +242,9 @@ def _wide(file: Export) -> Iterator[Cell]:
     for at in sorted({*asked, *marks}):
         cells = file.take_headed(at, marks.get(at), maxima.get(at), ids[at])
         file.take(file.find(f"{re.escape(file.keys[at])}_feedback"))
+        worth = stated_in(file.headers[at], _WORTH)
+        for cell in cells:
+            cell.out_of = first_known(cell.out_of, worth)
         if ids[at] or any(cell.out_of != 0 for cell in cells):
             yield from cells
         else:  # a form scores the student's name out of 0
@@ -363,10 +364,8 @@ def _moodle(file: Export) -> Iterator[Cell]:
             cell.answer = "" if cell.answer == "-" else cell.answer
             cell.is_asked = (is_finished or states is None) and bool(text or not shown)
             if cell.is_asked and not cell.question_id and is_lost_to_some:
-                remedy = "Add it, or name it with --column ID=TEXT."
-                raise file.stop(
-                    f"no rubric has {listed([text])!r}, which others did not get. {remedy}", cell.place
-                )
+                cause = f"no rubric has {listed([text])!r}, which others did not get."
+                raise file.stop(f"{cause} Add it, or name it with --column ID=TEXT.", cell.place)
             yield cell
 
 
@@ -382,15 +381,3 @@ def _blackboard(file: Export) -> Iterator[Cell]:
             cell.mark = cell.mark or mark
             cell.is_asked = bool(cell.title)
             yield cell
-
-
-_READERS: dict[str, Callable[[Export], Iterable[Cell]]] = {
-    CANVAS: _canvas,
-    NEW_QUIZZES: _new_quizzes,
-    MOODLE: _moodle,
-    GOOGLE_FORMS: _wide,
-    BLACKBOARD: _blackboard,
-    BLACKBOARD_LONG: _blackboard,
-    LONG: _long,
-    WIDE: _wide,
-}

@@ -3,13 +3,12 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import torch
 from sklearn.utils.extmath import randomized_svd
 
-from tefspan.answers import stored
+from tefspan.answers.stored import Description
 from tefspan.defaults import Hardware
 from tefspan.engine import int8
 from tefspan.engine.backbone import Backbone, announce
@@ -36,63 +35,47 @@ _FITTED_ON = 5000  # answers at most, for the components
 
 
 @dataclass(frozen=True)
-class Reduction:
-    """States, standardised, scaled to one length, and cut to their leading components."""
-
-    mean: Array
-    spread: Array
-    components: Array
-
-    def __call__(self, states: Array) -> Array:
-        components = self.components.astype(np.float32)
-        parts = np.array_split(states, 1 + len(states) // 1000)  # so that no second copy of all is made
-        return np.vstack([Standard(self.mean, self.spread)(part) @ components.T for part in parts])
-
-
-@dataclass(frozen=True)
 class Reader:
+    """Reads answers' states, standardises them, scales them to one length, and keeps their leading components."""
+
     backbone: Backbone
-    reduction: Reduction
-
-    @classmethod
-    def fit(
-        cls, hardware: Hardware, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
-    ) -> tuple["Reader", Array]:
-        """A reader that is fitted to these answers, and their reduced states."""
-        backbone = _load(hardware)
-        states, _ = read_states(backbone, answers, questions, progress)
-        some = states[np.random.default_rng(0).permutation(len(states))[:_FITTED_ON]]
-        standard = Standard.of(some)
-        components = randomized_svd(standard(some), min(COMPONENTS, *some.shape), n_iter=2, random_state=0)[2]
-        reduction = Reduction(
-            standard.mean, standard.spread, (_STATES_LENGTH * components).astype(np.float16)
-        )
-        return cls(backbone, reduction), reduction(states)
-
-    @classmethod
-    def restore(
-        cls,
-        folder: str | Path,
-        description: stored.Description,
-        arrays: Mapping[str, Array],
-        hardware: Hardware,
-    ) -> "Reader":
-        with stored.reading(folder):
-            reduction = Reduction(arrays["mean"], arrays["spread"], arrays["components"])
-        if hardware.precision is None and description.precision == "int8":
-            hardware = replace(hardware, precision="int8" if has_int8(hardware) else "float32")
-            if hardware.precision != "int8":
-                warnings.warn(
-                    "This scorer was made in int8, which cannot run here. Using float32.", stacklevel=4
-                )
-        return cls(_load(hardware, description.revision), reduction)
+    arrays: Mapping[str, Array]  # the mean, the spread and the components
 
     def __call__(
         self, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
     ) -> tuple[Array, Array]:
         """The reduced states, and whether each answer was shortened."""
         states, shortened = read_states(self.backbone, answers, questions, progress)
-        return self.reduction(states), shortened
+        return self.reduced(states), shortened
+
+    def reduced(self, states: Array) -> Array:
+        standard = Standard(self.arrays["mean"], self.arrays["spread"])
+        components = self.arrays["components"].astype(np.float32)
+        parts = np.array_split(states, 1 + len(states) // 1000)  # so that no second copy of all is made
+        return np.vstack([standard(part) @ components.T for part in parts])
+
+
+def fit_reader(
+    hardware: Hardware, answers: Sequence[Answer], questions: Mapping[str, Question], progress: bool
+) -> tuple[Reader, Array]:
+    """A reader that is fitted to these answers, and their reduced states."""
+    backbone = _load(hardware)
+    states, _ = read_states(backbone, answers, questions, progress)
+    some = states[np.random.default_rng(0).permutation(len(states))[:_FITTED_ON]]
+    standard = Standard.of(some)
+    components = randomized_svd(standard(some), min(COMPONENTS, *some.shape), n_iter=2, random_state=0)[2]
+    reader = Reader(
+        backbone, vars(standard) | {"components": (_STATES_LENGTH * components).astype(np.float16)}
+    )
+    return reader, reader.reduced(states)
+
+
+def restore_reader(description: Description, arrays: Mapping[str, Array], hardware: Hardware) -> Reader:
+    if hardware.precision is None and description.precision == "int8":
+        hardware = replace(hardware, precision="int8" if has_int8(hardware) else "float32")
+        if hardware.precision != "int8":
+            warnings.warn("This scorer was made in int8, which cannot run here. Using float32.", stacklevel=4)
+    return Reader(_load(hardware, description.revision), arrays)
 
 
 def _load(hardware: Hardware, revision: str | None = None) -> Backbone:

@@ -1,7 +1,7 @@
 """From a scorer's probabilities to a class's marks: which stand, as held-out marks show, and which need a person."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, nan
 from typing import NamedTuple
@@ -65,7 +65,7 @@ class Guess(NamedTuple):
 class Grading:
     """`rows` has one for each of the roll's responses: its `Guess`, `why` it needs a person, and its final score.
 
-    `own` are those of the trust's checks that come from this class. `uncovered` says why a question has none.
+    `own` are those of the trust's checks that come from this class, by row. `uncovered` says why a question has none.
     """
 
     roll: Roll
@@ -73,33 +73,29 @@ class Grading:
     scales: Scales
     uncovered: dict[str, str]
     trust: Trust
-    own: dict[Response, Check]
+    own: dict[int, Check]
 
 
 def grade(roll: Roll, judged: Iterable[Judged], description: Description, target: float | None) -> Grading:
     """`judged` is for the answers that are not empty."""
-    guesses = dict.fromkeys(roll.responses, Guess({}))
-    written = [each for each in roll.responses if each.text]
-    for response, (shares, is_shortened) in zip(written, judged, strict=True):
-        p = dict(zip(response.worth.points, shares.tolist(), strict=True))
-        guesses[response] = Guess(p, max(p, key=p.__getitem__), max(p.values()), is_shortened)
+    waiting = iter(judged)
+    guesses = [_guess(each, *next(waiting)) if each.text else Guess({}) for each in roll.responses]
     asked = {key: as_trained(roll.questions[key]) for key in roll.by_question}
     scales = description.questions | asked
     uncovered = description.uncovered(asked)
 
     learnt = {each.fingerprint: each for each in description.seen}
-    own = _checks_of([each for each in written if each.question_id not in uncovered], guesses, learnt)
+    own = {row: each for row, each in _checks_of(roll, guesses, learnt) if each.question_id not in uncovered}
     here = {each.fingerprint for each in own.values()}
     earlier = [each for each in description.held_out if each.question_id not in uncovered]
-    trust = find_trust(
-        [*own.values(), *(each for each in earlier if each.fingerprint not in here)], scales, target
-    )
-    fresh = {response: each for response, each in own.items() if each.fingerprint not in learnt}
+    earlier = [each for each in earlier if each.fingerprint not in here]
+    trust = find_trust([*own.values(), *earlier], scales, target)
+    fresh = {row: each for row, each in own.items() if each.fingerprint not in learnt}
     if _is_belied(trust, fresh.values()):  # this class is unlike the one that it learnt from
         own, trust = fresh, find_trust(list(fresh.values()), scales, target)
 
     verdicts = []
-    for response, guess in guesses.items():
+    for response, guess in zip(roll.responses, guesses, strict=True):
         why = _reason(response, guess, uncovered, trust)
         verdicts.append((*guess, why, _flag(response, guess, why), *_final(response, guess)))
     columns = [*Guess._fields, "why", "flag", "scored_by", "level", "points", "final_score"]
@@ -109,20 +105,22 @@ def grade(roll: Roll, judged: Iterable[Judged], description: Description, target
     return Grading(roll, rows, scales, uncovered, trust, own)
 
 
-def _checks_of(
-    responses: list[Response], guesses: Mapping[Response, Guess], learnt: Mapping[str, Check]
-) -> dict[Response, Check]:
+def _guess(response: Response, shares: np.ndarray, is_shortened: bool) -> Guess:
+    p = dict(zip(response.worth.points, shares.tolist(), strict=True))
+    return Guess(p, max(p, key=p.__getitem__), max(p.values()), is_shortened)
+
+
+def _checks_of(roll: Roll, guesses: list[Guess], learnt: dict[str, Check]) -> Iterator[tuple[int, Check]]:
     """The marks that are a fair test. One that the scorer learnt from keeps its held-out prediction.
 
     A mark from a review is left out, since those answers were picked for being hard.
     """
-    checks = {}
-    for each in filter(lambda each: each.level, responses):
-        key = fingerprint(each.question_id, each.text)
-        unseen = learnt.get(key) or guesses[each]
-        if unseen.prediction in each.worth.points and (key in learnt or not each.is_reviewed):
-            checks[each] = Check(key, each.question_id, each.level, unseen.prediction, unseen.confidence)
-    return checks
+    for row, each in enumerate(roll.responses):
+        if each.level and each.text:
+            key = fingerprint(each.question_id, each.text)
+            unseen = learnt.get(key) or guesses[row]
+            if unseen.prediction in each.worth.points and (key in learnt or not each.is_reviewed):
+                yield row, Check(key, each.question_id, each.level, unseen.prediction, unseen.confidence)
 
 
 def _reason(response: Response, guess: Guess, uncovered: Mapping[str, str], trust: Trust) -> str:

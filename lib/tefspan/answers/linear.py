@@ -166,7 +166,7 @@ class LinearScorer:
     def serialised(self) -> bytes:
         arrays = {"calibration": self.calibration, **vars(self.head)}
         if self.reader:
-            arrays |= vars(self.reader.reduction)
+            arrays |= self.reader.arrays
         return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
@@ -184,8 +184,10 @@ def cross_validate(
         heads = Head.fit(inputs[kept], gold[kept], places, penalties)
         return zip(*(head(inputs[held]) for head in heads), strict=True)
 
+    of_answers = held_out(folds, predict)  # each one's signs under each penalty
     tried = []
-    for penalty, signs in zip(penalties, zip(*held_out(folds, predict), strict=True), strict=True):
+    for at, penalty in enumerate(penalties):
+        signs = [each[at] for each in of_answers]
         # Were the first two weights negative, a level would become likelier the less it fits.
         calibration = fit_calibration(signs, gold, _USUAL_WEIGHTS, [3, 3, 1, 1], lowest=[0, 0, None, None])
         tried.append((_calibrated(signs, calibration), penalty, calibration))
@@ -194,10 +196,10 @@ def cross_validate(
     def refit(description: stored.Description) -> LinearScorer:
         [head] = Head.fit(inputs, gold, places, [penalty])
         settings = {"penalty": penalty, "words": inputs.words.nnz > 0}
+        if reader:
+            description = description.using(reader.backbone)
         description = replace(description, method="frozen" if reader else "words", settings=settings)
-        return LinearScorer(
-            description.using(reader.backbone) if reader else description, head, calibration, reader
-        )
+        return LinearScorer(description, head, calibration, reader)
 
     return p, refit
 
@@ -209,9 +211,10 @@ def restore(
         arrays = load(weights)
         calibration = arrays["calibration"]
         head = Head(*(arrays[each.name] for each in fields(Head)))
-    if description.method == "words":
-        return LinearScorer(description, head, calibration, None)
+        if description.method == "words":
+            return LinearScorer(description, head, calibration, None)
+        reduction = {name: arrays[name] for name in ("mean", "spread", "components")}
 
-    from tefspan.answers.frozen import Reader
+    from tefspan.answers.frozen import restore_reader
 
-    return LinearScorer(description, head, calibration, Reader.restore(folder, description, arrays, hardware))
+    return LinearScorer(description, head, calibration, restore_reader(description, reduction, hardware))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import t
 
 from tefspan.answers.grading import (
@@ -69,33 +70,27 @@ def _macro_f1(checks: Sequence[Check]) -> float:
     return macro_f1([each.mark for each in checks], [each.prediction for each in checks]) / 100
 
 
-def group_gaps(
-    checks: Sequence[Check], scales: Scales, groups: pd.Series, students: pd.Series
-) -> pd.DataFrame:
+def group_gaps(checks: list[Check], scales: Scales, groups: ArrayLike, students: ArrayLike) -> pd.DataFrame:
     """How much kinder the scorer is to each group than to the others, in standard deviations of the marks.
 
     The answers to all questions are pooled, and a student's count as one. The intervals hold together at 95%.
     """
-    share_of = {}
-    for key, scale in scales.items():
-        share_of[key] = dict(zip(scale.levels, scale.values / np.ptp(scale.values), strict=True))
-    pairs = [
-        (share_of[each.question_id][each.mark], share_of[each.question_id][each.prediction])
-        for each in checks
-    ]
-    shares = pd.DataFrame(pairs, columns=["mark", "prediction"], dtype=float)
-    centred = shares - shares.groupby(np.array([each.question_id for each in checks])).transform("mean")
-    kindness = (centred.prediction - centred.mark) / (centred.mark.std() or np.nan)
-    tests = groups.nunique() if groups.nunique() > 2 else 1
+    values = {key: np.divide(scale.values, np.ptp(scale.values)) for key, scale in scales.items()}
+    shares = pd.DataFrame(checks, columns=Check._fields)
+    for column in ("mark", "prediction"):
+        pairs = zip(shares.question_id, shares[column], strict=True)
+        own = pd.Series([values[key][scales[key].levels.index(level)] for key, level in pairs], dtype=float)
+        shares[column] = own - own.groupby(shares.question_id).transform("mean")
+    kindness = (shares.prediction - shares.mark) / (shares.mark.std() or np.nan)
+    members, writers = pd.Series(groups, dtype=object), pd.Series(students, dtype=object)
+    tests = members.nunique() if members.nunique() > 2 else 1
     rows = {}
-    for name in groups.unique():
-        sides = [kindness[groups == name], kindness[groups != name]]
-        sums = [(side - side.mean()).groupby(students).sum() for side in sides]
-        fewest = min(map(len, sums))
+    for name in members.unique():
+        sides = [kindness[members == name], kindness[members != name]]
+        deviations = [(side - side.mean()).groupby(writers).sum() / len(side) for side in sides]
+        fewest = min(map(len, deviations))
         gap = sides[0].mean() - sides[1].mean() if fewest >= FEWEST else np.nan
-        variance = sum(
-            own.var() * len(own) / max(len(side), 1) ** 2 for own, side in zip(sums, sides, strict=True)
-        )
+        variance = sum(each.var() * len(each) for each in deviations)
         margin = t.ppf(1 - 0.025 / tests, fewest - 1) * np.sqrt(variance)
         rows[name] = {"answers": len(sides[0]), "gap": gap, "low": gap - margin, "high": gap + margin}
     return pd.DataFrame.from_dict(rows, orient="index")
@@ -185,17 +180,15 @@ def review_step(count: int, sheets: Sequence[object]) -> str:
 
 
 def write_training_report(path: Path, info: Mapping[str, Any], checks: list[Check], scales: Scales) -> None:
+    step = (
+        "Score the class with `tefspan score`. It flags the answers that the scorer cannot be trusted with."
+    )
     flattered = "These held-out answers also chose the epoch, so the figures flatter the scorer a little."
+    notes = [] if "folds" in info else [flattered]
+    counts = f"{counted(len(checks), 'mark')} can be compared with a scorer that had not seen them."
+    shown = _of_scorer(info, checks, scales, [])
     write_page(
-        "answers",
-        path,
-        title="Validation of a scorer",
-        notes=[] if "folds" in info else [flattered],
-        steps=[
-            "Score the class with `tefspan score`. It flags the answers that the scorer cannot be trusted with."
-        ],
-        counts=f"{counted(len(checks), 'mark')} can be compared with a scorer that had not seen them.",
-        **_of_scorer(info, checks, scales, []),
+        "answers", path, title="Validation of a scorer", notes=notes, steps=[step], counts=counts, **shown
     )
 
 
@@ -210,37 +203,30 @@ def write_report(
     notes: Sequence[str],
 ) -> None:
     """`groups` have a value for each answer, and so has `second`, another rater's levels, unless it is empty."""
-    responses, own = grading.roll.responses, grading.own
-    students = pd.Series([each.attempt.student for each in own], dtype=object)
+    roll, own = grading.roll, grading.own
+    students = [roll.responses[row].attempt.student for row in own]
     gaps = {}
     for name, cells in groups.items():
-        members = pd.Series(
-            [cell for each, cell in zip(responses, cells, strict=True) if each in own], dtype=object
-        )
-        gaps[name] = group_gaps(list(own.values()), grading.scales, members, students)
-    twice = [
-        (own[each], level) for each, level in zip(responses, second, strict=False) if level and each in own
-    ]
+        gaps[name] = group_gaps(list(own.values()), grading.scales, [cells[row] for row in own], students)
+    twice = [(check, second[row]) for row, check in own.items() if second and second[row]]
     # The page may be passed on, so it names no folder.
     steps = [review_step(len(flagged), [sheet.name for sheet in sheets])] if len(flagged) else []
     checks = _checked_here(grading)
-    cuts = {
-        f"{cut.threshold:.3g}": (cut.kept, cut.errors, f"{ceil(100 * cut.bound)}%")
-        for cut in grading.trust.cuts
-    }
-    trade = pd.DataFrame(cuts.values(), list(cuts), ["held-out marks", "errors", "true rate at most"])
+    trade = pd.DataFrame(columns=["held-out marks", "errors", "true rate at most"])
+    for cut in grading.trust.cuts:
+        trade.loc[f"{cut.threshold:.3g}"] = cut.kept, cut.errors, f"{ceil(100 * cut.bound)}%"
     write_page(
         "answers",
         path,
-        title=f"Scores for {Path(grading.roll.table.name).name}",
+        title=f"Scores for {Path(roll.table.name).name}",
         notes=[*notes, *(alarm for name, table in gaps.items() for alarm in _group_alarms(name, table))],
         steps=[*steps, _advice(grading.trust)],
         counts=f"{_outcome(grading)} In all, {counted(len(checks), 'mark')} can be compared fairly.",
         trade=trade.rename_axis("from a confidence of"),
         gaps=[table.astype(object).fillna("too few").rename_axis(name) for name, table in gaps.items()],
-        review=grouped(review_sheet(grading.roll, flagged).itertuples(), lambda row: row.question_id),
+        review=grouped(review_sheet(roll, flagged).itertuples(), lambda row: row.question_id),
         given=grading.rows.groupby(["question_id", "final_score"]).size(),
-        **_of_scorer(info, checks, {key: grading.scales[key] for key in grading.roll.by_question}, twice),
+        **_of_scorer(info, checks, {key: grading.scales[key] for key in roll.by_question}, twice),
     )
 
 
@@ -261,14 +247,12 @@ def _of_scorer(
     of_questions = by_question(checks)
     for key, scale in scales.items():
         pairs = [pair for pair in twice if pair[0].question_id == key]
-        tables, flags = _section(of_questions[key], scale, pairs) if key in of_questions else ([], [])
+        tables, flags = _section(of_questions[key], scale, pairs) if key in of_questions else ({}, [])
         values["sections"][key] = {"question": scale.question, "tables": tables, "flags": flags}
     if checks:
         summary = validation_table(checks, scales)
         summary = pd.concat([summary[1:], summary[:1]]).rename_axis("question")
-        denied = [
-            f"{none} of {earned}" for none, earned in summary[["given none", "earned credit"]].to_numpy()
-        ]
+        denied = summary["given none"].astype(str) + " of " + summary["earned credit"].astype(str)
         values["summary"] = summary[_LEADING[:4]].assign(denied=denied)
     if info.get("comparison"):
         values["comparison"] = pd.DataFrame(info["comparison"]).set_index("candidate").astype(str)
@@ -277,7 +261,7 @@ def _of_scorer(
 
 def _section(
     checks: list[Check], scale: Trained, twice: list[tuple[Check, str]]
-) -> tuple[list[pd.DataFrame], list[str]]:
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """One question's tables and warnings. Each limit is held against the figure as it is shown."""
     figures = _agreement(checks, scale)
     raters = {"the scorer": figures}
@@ -297,9 +281,5 @@ def _section(
         if (behind := round(people["QWK"] - alike["QWK"], 2)) > MOST_BEHIND_PEOPLE:
             flags.append(f"QWK is {behind:.2f} below that between people, over {MOST_BEHIND_PEOPLE:.2f}.")
     counts = confusion([each.mark for each in checks], [each.prediction for each in checks], scale.levels)
-    return [
-        pd.DataFrame(raters.values(), list(raters), dtype=object).T.rename_axis(
-            "agreement with the first rater"
-        ),
-        counts.rename_axis("people (rows), scorer (columns)"),
-    ], flags
+    table = pd.DataFrame(raters.values(), list(raters), dtype=object).T
+    return {"agreement with the first rater": table, "people (rows), scorer (columns)": counts}, flags

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from safetensors import SafetensorError
 
+from tefspan.answers.roll import LOG
 from tefspan.answers.rubrics import level_values
 from tefspan.errors import InputError
 from tefspan.ruspan.questions import Answer, Question
@@ -117,9 +117,8 @@ def reading(folder: str | Path) -> Iterator[None]:
         yield
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(
-            f"{opening}: {'.'.join(map(str, first['loc']))} in {DESCRIPTION}: {first['msg']}."
-        ) from error
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{opening}: {place} in {DESCRIPTION}: {first['msg']}.") from error
     except (OSError, ValueError, KeyError, TypeError, RecursionError, SafetensorError) as error:
         raise InputError(f"{opening}: {error}.") from error
 
@@ -158,6 +157,4 @@ def _keep_the_old(folder: Path, weights: bytes) -> None:
     for name in (DESCRIPTION, WEIGHTS):
         if (folder / name).is_file():
             shutil.copy2(folder / name, kept)
-    logging.getLogger("tefspan").warning(
-        f"This replaces the scorer in {folder.name}. The old one is in {kept}."
-    )
+    LOG.warning(f"This replaces the scorer in {folder.name}. The old one is kept in {kept}.")

@@ -66,7 +66,7 @@ def read_attempts(
         names[place] = names[place] or " ".join(filter(None, parts))
     numbers = best_filled("attempt", "attempt_number")
     ids = best_filled(*(key for key in _IDS if key != "id"))
-    if question_ids is None or _is_students(best_filled("id"), names, ids, numbers, question_ids):
+    if question_ids is None or _id_names_students(best_filled("id"), names, ids, numbers, question_ids):
         ids = best_filled(*_IDS)
     students = _students(table, names, ids, is_vouched)
     others = best_filled(*_TIMES), best_filled(*_EMAILS), best_filled("section", "sectionnames")
@@ -77,7 +77,8 @@ def read_attempts(
         own = Attempt(*cells)
         line = (own.student, own.number) if question_ids else own
         of_rows.append(attempts.setdefault(line, own))
-    for words in (names, [number and f"attempt {number}" for number in numbers], *columns(*_IDS)):
+    numbered = [f"attempt {number}" for number in numbers]
+    for words in (names, numbered, *columns(*_IDS)):
         for attempt, word in zip(of_rows, words, strict=True):
             attempt.known_as.add(word.casefold())
     _label(list(attempts.values()))
@@ -89,7 +90,7 @@ def _tidy(cell: str) -> str:
     return "" if is_empty else " ".join(unguarded(cell).split())
 
 
-def _is_students(
+def _id_names_students(
     ids: list[str], names: list[str], other_ids: list[str], numbers: list[str], question_ids: list[str]
 ) -> bool:
     """In a long table, `id` may only number the answers. It is the student's if nothing else names her, or if it
@@ -106,8 +107,8 @@ def _is_students(
 def _students(table: Table, names: list[str], ids: list[str], is_vouched: bool) -> list[str]:
     """The id, or else the name, or else the row. A name that stands once without its id is that student's."""
     pairs = [(name.casefold(), id.casefold()) for name, id in zip(names, ids, strict=True)]
-    id_of = dict(filter(all, pairs))
-    complete = set(filter(all, pairs))
+    complete = {(name, id) for name, id in pairs if name and id}
+    id_of = dict(complete)
     ids_of_name = Counter(name for name, _ in complete)
     names_of_id = Counter(id for _, id in complete)
     students = []

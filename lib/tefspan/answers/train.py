@@ -230,10 +230,10 @@ class _Contest:
             LOG.info(f"Leaving out the method frozen, which needs {FROZEN_GB} GB of memory.")
             return
 
-        from tefspan.answers.frozen import Reader
+        from tefspan.answers.frozen import fit_reader
 
         try:
-            reader, states = Reader.fit(self.hardware, self.answers, self.questions, self.progress)
+            reader, states = fit_reader(self.hardware, self.answers, self.questions, self.progress)
         except InputError as error:
             if is_required:
                 raise
