@@ -36,6 +36,7 @@ MOST_SHIFT = 0.15
 MOST_GROUP_GAP = 0.10
 _COUNTS = ["answers", "earned credit", "given none"]
 _LEADING = ["answers", "exact", "commonest", "QWK", "earned credit", "given none"]
+_TRADE_OFF = ["from a confidence of", "held-out marks", "errors", "true rate at most"]
 _MOST_LINES = 20  # of questions, in the terminal
 
 
@@ -212,9 +213,8 @@ def write_report(
     # The page may be passed on, so it names no folder.
     steps = [review_step(len(flagged), [sheet.name for sheet in sheets])] if len(flagged) else []
     checks = _checked_here(grading)
-    trade = pd.DataFrame(columns=["held-out marks", "errors", "true rate at most"])
-    for cut in grading.trust.cuts:
-        trade.loc[f"{cut.threshold:.3g}"] = cut.kept, cut.errors, f"{ceil(100 * cut.bound)}%"
+    cuts = grading.trust.cuts
+    trade = [(f"{cut.threshold:.3g}", cut.kept, cut.errors, f"{ceil(100 * cut.bound)}%") for cut in cuts]
     write_page(
         "answers",
         path,
@@ -222,7 +222,7 @@ def write_report(
         notes=[*notes, *(alarm for name, table in gaps.items() for alarm in _group_alarms(name, table))],
         steps=[*steps, _advice(grading.trust)],
         counts=f"{_outcome(grading)} In all, {counted(len(checks), 'mark')} can be compared fairly.",
-        trade=trade.rename_axis("from a confidence of"),
+        trade=pd.DataFrame(trade, columns=_TRADE_OFF).set_index(_TRADE_OFF[0]),
         gaps=[table.astype(object).fillna("too few").rename_axis(name) for name, table in gaps.items()],
         review=grouped(review_sheet(roll, flagged).itertuples(), lambda row: row.question_id),
         given=grading.rows.groupby(["question_id", "final_score"]).size(),
