@@ -25,6 +25,8 @@ def test_values_are_coerced_in_place_and_the_check_can_run_again():
         ({"limt": 2}, "Did you mean 'limit'"),
         ({"name": 7}, "-r"),
         ({"limit": 1.5}, "whole"),
+        ({"limit": -1}, "0 or more"),
+        ({"limit": True}, "whole"),
         ({"flag": "maybe"}, "true or"),
     ],
 )

@@ -5,7 +5,6 @@ import pytest
 from tefspan import InputError
 from tefspan.book import records
 from tefspan.book.data.answers import rubric_hash
-from tefspan.book.hashes import default_scorer_hashes
 from tefspan.book.profiles import Planned
 from tefspan.book.ruspan_runs import layout_hash
 from tefspan.posts.codebook import built_in, read_codebook
@@ -48,7 +47,7 @@ def test_no_shipped_record_is_stale(path, defined_in):
         chapter = defined_in("apply/both")
         expected = chapter.method_hashes(chapter.CODEBOOKS[given["dataset"]])
     elif record["kind"] == "default_scorer":
-        expected = default_scorer_hashes(given["dataset"])
+        expected = defined_in("apply/marks").default_scorer_hashes(given["dataset"])
     else:
         codebook = read_codebook(built_in(record["summary"]["codebook"]))
         expected = {"prompts": prompt_hash(codebook, given.get("style") or "original")}

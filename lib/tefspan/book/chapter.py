@@ -13,11 +13,18 @@ from typing import Any
 warnings.filterwarnings("ignore", "IProgress not found")
 
 from IPython.display import display
+from pydantic import NonNegativeFloat, NonNegativeInt, TypeAdapter, ValidationError
 
 from tefspan.book.records import book_root
 from tefspan.errors import InputError, unknown
 
 _CHECKED = "_tefspan_parameters"
+_WANTED: dict[type, tuple[Any, str]] = {
+    bool: (bool, "true or false"),
+    int: (NonNegativeInt, "a whole number, 0 or more"),
+    float: (NonNegativeFloat, "a number, 0 or more"),
+    str: (str, "text (pass it with -r, not -p)"),
+}
 
 
 def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
@@ -32,29 +39,14 @@ def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
             if literal and name not in (*declared, "In", "Out") and not name.startswith(("_", "PAPERMILL_")):
                 raise unknown("parameter", name, declared)
         namespace[_CHECKED] = declared
-    values = {name: _coerce(name, namespace[name], kind) for name, kind in namespace[_CHECKED].items()}
-    namespace.update(values)
-    return values
-
-
-def _coerce(name: str, value: Any, kind: type) -> Any:
-    if kind is bool and str(value).lower() in ("true", "false", "yes", "no", "1", "0"):
-        return str(value).lower() in ("true", "yes", "1")
-    if kind is str and isinstance(value, str):
-        return value
-    if kind in (int, float) and not isinstance(value, bool):
-        try:
-            if kind(float(value)) == float(value) >= 0:
-                return kind(float(value))
-        except (TypeError, ValueError, OverflowError):
-            pass
-    wanted = {
-        bool: "true or false",
-        int: "a whole number, 0 or more",
-        float: "a number, 0 or more",
-        str: "text (pass it with -r, not -p)",
-    }
-    raise InputError(f"The parameter {name} must be {wanted[kind]}, not {value!r}.")
+    for name, kind in namespace[_CHECKED].items():
+        value = namespace[name]
+        checked, words = _WANTED[kind]
+        try:  # strictly for True and False, which would pass for numbers
+            namespace[name] = TypeAdapter(checked).validate_python(value, strict=isinstance(value, bool))
+        except ValidationError:
+            raise InputError(f"The parameter {name} must be {words}, not {value!r}.") from None
+    return {name: namespace[name] for name in namespace[_CHECKED]}
 
 
 def output_folder(out: str, name: str) -> Path:

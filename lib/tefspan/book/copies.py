@@ -63,7 +63,7 @@ def copy_book(source: Path, root: Path) -> None:
     shipped = manifest_of(source)
     present = manifest_of(root)
     changed = 0
-    for name in sorted(before.keys() | shipped.keys()):
+    for name in shipped | before:
         hers, old, new = present.get(name), before.get(name), shipped.get(name)
         is_deleted_record = old and not hers and name.startswith("book/results/") and name.endswith(".json")
         if hers not in (None, old, new):

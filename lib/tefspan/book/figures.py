@@ -62,9 +62,7 @@ def side_name(side: str) -> str:
     method, *modifiers = side.split(" ")
     if method not in NAMES:
         return side
-    words = [
-        _MODIFIERS.get(modifier, modifier.replace("_", " ")) for modifier in modifiers if modifier != "none"
-    ]
+    words = [_MODIFIERS.get(word, word.replace("_", " ")) for word in modifiers if word != "none"]
     return f"{NAMES[method]} ({', '.join(words)})" if words else NAMES[method]
 
 
@@ -125,9 +123,8 @@ def show_no_run(missing: str = "figure") -> None:
 def draw_attention(ax: Axes, weights: ArrayLike, lengths: Mapping[str, int]) -> None:
     """A (tokens, tokens) mask or attention map, ruled into its named segments. Zeros are left white."""
     values = np.ma.masked_equal(np.asarray(weights, dtype=float), 0)
-    ax.imshow(
-        values, cmap=plt.get_cmap("crest").with_extremes(bad="white"), vmin=0, vmax=1, interpolation="none"
-    )
+    colours = plt.get_cmap("crest").with_extremes(bad="white")
+    ax.imshow(values, cmap=colours, vmin=0, vmax=1, interpolation="none")
     edges = np.cumsum([0, *lengths.values()]) - 0.5
     middles = (edges[:-1] + edges[1:]) / 2
     ax.set_xticks(middles, list(lengths), rotation=90)

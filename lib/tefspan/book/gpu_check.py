@@ -35,12 +35,7 @@ from tefspan.book.measures import watching
 from tefspan.book.random_models import ARCHITECTURES, Setting
 from tefspan.engine.attention import KERNELS
 from tefspan.engine.backbone import Backbone, is_out_of_memory
-from tefspan.engine.loading import (
-    choose_precision,
-    has_bitsandbytes,
-    load_backbone,
-    release_backbone,
-)
+from tefspan.engine.loading import choose_precision, has_bitsandbytes, load_backbone, release_backbone
 from tefspan.engine.segments import Pack, Request, Segment
 from tefspan.engine.tiny import byte_tokenizer, save_tiny_model
 from tefspan.posts.measure import measure
@@ -74,10 +69,9 @@ def _require(condition: object, otherwise: str) -> None:
         raise RuntimeError(otherwise)
 
 
-def _difference(ours: Tensor, reference: Tensor, name: str) -> float:
+def _require_close(ours: Tensor, reference: Tensor, name: str) -> None:
     difference = ((ours - reference).norm() / reference.norm()).item()
     _require(difference <= TOLERANCE, f"it differs from {name} by {difference:.2f}")
-    return difference
 
 
 def load(setting: Setting) -> Measured:
@@ -128,12 +122,12 @@ def read(setting: Setting, race: bool = False, compiles: bool = False) -> Measur
     ours, lap = _timed(packed, warm_up, requests)
     _require(backbone.compiles == compiles, "its layers do not compile, so long jobs will go on without")
     plain = torch.cat([backbone.read_plain(request) for request in requests[-4:]])
-    _difference(ours[-4:], plain, "plain passes")
+    _require_close(ours[-4:], plain, "plain passes")
     lap["tokens"] = len(Pack.of(*requests).tokens)
     if race:
         stock = setting.stock().base_model
         theirs, lap["peer_seconds"] = _peers_best(partial(_with_prefix_cache, stock), warm_up, requests)
-        _difference(ours, theirs, "transformers")
+        _require_close(ours, theirs, "transformers")
     return lap
 
 
@@ -286,7 +280,7 @@ def recover(setting: Setting) -> Measured:
     with _short_of_memory(network.backbone, lap):
         with_too_little = gradient()
     _require(network.backbone.pack_size < pack_size or stepper.recomputes, "memory never ran out")
-    _difference(with_too_little, with_enough, "the step with enough memory")
+    _require_close(with_too_little, with_enough, "the step with enough memory")
     return {}
 
 
@@ -373,9 +367,7 @@ def main() -> int:
     if device == "cuda":
         parameters |= {"dataset": "random", "model": re.sub(r"\W+", "-", torch.cuda.get_device_name())}
     else:
-        print(
-            "PyTorch finds no NVIDIA card. Tiny models stand in on the CPU, and say nothing of a card's speed."
-        )
+        print("PyTorch finds no NVIDIA card. Checking tiny models on the CPU, whose speeds mean nothing.")
     path = records.record_path("gpu_check", parameters)  # first, since it fails outside the book's folder
     transformers.logging.disable_progress_bar()
     deadline = time.monotonic() + SECONDS

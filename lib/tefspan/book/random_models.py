@@ -52,9 +52,8 @@ class Setting(NamedTuple):
 
     def backbone(self) -> Backbone:
         """In our engine. One token is one byte."""
-        backbone = as_backbone(
-            self.stock(), byte_tokenizer(), self.model, "random", self.precision, self.in_4bit
-        )
+        tokenizer = byte_tokenizer()
+        backbone = as_backbone(self.stock(), tokenizer, self.model, "random", self.precision, self.in_4bit)
         backbone.probe()
         if not backbone.packed:
             raise RuntimeError("it fails the probe of the packed path")

@@ -1,7 +1,6 @@
 """TEF's experiments: judge a labelled set once, then compute every rule from the record, with no model."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +23,7 @@ from tefspan.tef.splitting import split, tidy
 
 BASELINES = ("direct", "majority_vote", "soft_vote")
 MAIN_STYLES = ("authors", "original")  # the others are their longer and shorter forms
+_CORRECTIONS = ("none", "descriptions", "orders")
 ENOUGH_MASS = 0.25  # below this share of its probability, a model would mostly have said something else
 
 
@@ -42,9 +42,8 @@ def judge_pairs(
         codebook_name += "_names"  # the authors give each orientation's name, and no description
     codebook = read_codebook(built_in(codebook_name))
     rows = pairs.to_dict("records")
-    judges = [
-        Judge(backend, codebook[row["dimension"]].filled(row), style, any_word=any_word) for row in rows
-    ]
+    dimensions = [codebook[row["dimension"]].filled(row) for row in rows]
+    judges = [Judge(backend, dimension, style, any_word=any_word) for dimension in dimensions]
     one_for_each = dict(zip(pairs.dimension, judges, strict=True))
     masses = {name: judge.label_mass() for name, judge in one_for_each.items()}
 
@@ -65,49 +64,29 @@ def judge_pairs(
     for place, row in enumerate(rows):
         judged = {name: values[place] for name, values in found.items()}
         if all(len(p) and np.isfinite(p).all() for p in judged.values()):
-            gold = list(judges[place].dimension.labels).index(row["label"])
+            gold = list(dimensions[place].labels).index(row["label"])
             items.append({"id": row["id"], "dimension": row["dimension"], "gold": gold} | judged)
     hashes = {"data": digest(pairs.to_numpy().tolist()), "prompts": prompt_hash(codebook, style)}
     summary = {"codebook": codebook_name, "label_mass": masses, "left_out": len(rows) - len(items)}
     return hashes, items, summary | {"flagged_prompts": flagged}
 
 
-@dataclass(frozen=True, eq=False)
 class Run:
-    """A whole run's record, under one correction: none, descriptions or orders."""
+    """A whole run's record, under one correction. `variant` tells it from another run of the same name."""
 
-    record: records.Record
-    correction: str = "none"
-    variant: str = ""  # what tells it from another run of the same name
-
-    def __post_init__(self) -> None:
-        if self.correction not in (known := ("none", "descriptions", "orders")):
-            raise unknown("correction", self.correction, known)
-
-    @property
-    def items(self) -> list[dict[str, Any]]:
-        return self.record["items"]
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return self.record["parameters"]
-
-    @property
-    def dataset(self) -> str:
-        return self.parameters["dataset"]
-
-    @property
-    def style(self) -> str:
-        return self.parameters.get("style", "original")
-
-    @property
-    def model(self) -> str:
-        return records.short_name(self.record["model"]["name"])
-
-    @property
-    def mind_language(self) -> str:
-        """`en` or `zh` for a run on MIND, and otherwise empty."""
-        return self.dataset.split("_")[1] if self.dataset.startswith("mind_") else ""
+    def __init__(self, record: records.Record, correction: str = "none", variant: str = "") -> None:
+        if correction not in _CORRECTIONS:
+            raise unknown("correction", correction, _CORRECTIONS)
+        self.record = record
+        self.correction = correction
+        self.variant = variant
+        self.items = record["items"]
+        self.parameters = record["parameters"]
+        self.dataset = self.parameters["dataset"]
+        self.style = self.parameters.get("style", "original")
+        self.model = records.short_name(record["model"]["name"])
+        self.mind_language = self.dataset.split("_")[1] if self.dataset.startswith("mind_") else ""
+        self.rules = ["direct", *RULES] if all("direct" in item for item in self.items) else list(RULES)
 
     @property
     def title(self) -> str:
@@ -115,20 +94,16 @@ class Run:
         return ", ".join(filter(None, parts))
 
     @property
-    def rules(self) -> list[str]:
-        return ["direct", *RULES] if "direct" in self.items[0] else list(RULES)
-
-    @property
     def label_mass(self) -> float:
         """The share of the model's probability that its labels hold, on its worst dimension."""
         return min(self.record["summary"]["label_mass"].values())
 
     def corrected(self, correction: str) -> "Run":
-        return replace(self, correction=correction)
+        return Run(self.record, correction, self.variant)
 
     def on(self, items: Iterable[dict[str, Any]]) -> "Run":
         """The same run, on only these items."""
-        return replace(self, record=self.record | {"items": list(items)})
+        return Run(self.record | {"items": list(items)}, self.correction, self.variant)
 
     def by_dimension(self) -> dict[str, "Run"]:
         names = sorted({item["dimension"] for item in self.items})
@@ -177,8 +152,9 @@ class Run:
         posts = self.corrected("descriptions").posts(rule)
         fits = held_out(posts, list(self.table.gold), fusion_of(rule))
         decided = [fit(post) for fit, post in zip(fits, posts, strict=True)]
+        labels = [fused.label for fused in decided]
         return self.outcomes(rule).assign(
-            predicted=[fused.label for fused in decided], confidence=[fused.confidence for fused in decided]
+            predicted=labels, confidence=[fused.confidence for fused in decided]
         )
 
     def estimate(self, side: str, minus: str | None = None, measure: str = "accuracy") -> Estimate:
