@@ -269,9 +269,8 @@ def card(claim: Claim, folded: bool = False) -> str:
     if claim.counts != claim.written_from:
         parts.append("*The rows have changed since that sentence was written, so go by the rows.*")
     if claim.rows:
-        parts.append(
-            f'<details class="claim"{"" if folded else " open"}><summary>Rows ({claim.counts})</summary>'
-        )
+        state = "" if folded else " open"
+        parts.append(f'<details class="claim"{state}><summary>Rows ({claim.counts})</summary>')
         parts += [_table(comparison, claim) for comparison in claim.comparisons]
         parts.append("</details>")
     if any(row.result == NOT_RUN for row in claim.rows):
@@ -296,9 +295,8 @@ def _caption(comparison: Comparison) -> str:
         model = published.TEF_MODEL if comparison.kind == "tef" else published.RUSPAN_MODEL
         caption += f" The paper's figure is for {records.short_name(model)}."
     if comparison.measure == "macro_f1":
-        caption += (
-            f" Two runs of one model can differ by {published.noise():.1f} points, which we call the noise."
-        )
+        noise = published.noise()
+        caption += f" Two runs of one model can differ by {noise:.1f} points, which we call the noise."
     return caption
 
 
@@ -315,9 +313,8 @@ def _table(comparison: Comparison, claim: Claim) -> str:
         run = ", ".join(filter(None, [records.run_name(row.parameters), test]))
         details = "; ".join(filter(None, [row.sides, *row.notes]))
         paper = f"Paper: {row.paper}" if row.paper else ""
-        lines.append(
-            f"<tr><td>{ours}</td><td>{escape(run)}<br><small>{escape(details)}</small></td><td>{paper}</td></tr>"
-        )
+        about = f"{escape(run)}<br><small>{escape(details)}</small>"
+        lines.append(f"<tr><td>{ours}</td><td>{about}</td><td>{paper}</td></tr>")
     return "\n".join([*lines, "</table>"])
 
 

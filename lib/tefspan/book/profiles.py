@@ -1,13 +1,13 @@
 """A profile's runs: what they are, which of them are done, and what the rest would cost on a measured card."""
 
 import ast
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import nbformat
 import yaml
 
 from tefspan.book import records
@@ -87,11 +87,13 @@ def read_profile(root: Path, profile: str, only: str | None = None, in_4bit: boo
 def read_defaults(notebook: Path) -> dict[str, Any]:
     """What its parameters cell sets."""
     try:
-        cells = nbformat.read(notebook, as_version=4).cells
-        source = "\n".join(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
-        lines = [line for line in ast.parse(source).body if isinstance(line, ast.AnnAssign)]
+        cells = json.loads(notebook.read_bytes())["cells"]
+        tagged = [
+            "".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", [])
+        ]
+        lines = [line for line in ast.parse("\n".join(tagged)).body if isinstance(line, ast.AnnAssign)]
         return {ast.unparse(line.target): ast.literal_eval(line.value) for line in lines if line.value}
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, KeyError, SyntaxError) as error:
         raise InputError(f"{notebook}: cannot read its parameters as literals ({error}).") from error
 
 
