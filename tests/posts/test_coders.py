@@ -195,3 +195,9 @@ def test_a_copy_of_the_table_and_a_drawn_sheet_both_find_a_post_with_markup(code
     posts = pd.DataFrame({"text": ["A &amp;amp; B", "<b>C</b>"]})
     for sheet in (posts, tefspan.sample(posts, 2)):
         assert gold(codebook, sheet.assign(label="favour"), posts) == ["favour"] * 2
+
+
+def test_a_copy_of_the_table_tells_twins_apart_that_differ_only_in_markup(codebook):
+    posts = pd.DataFrame({"text": ["A &amp; B", "A & B", "A &amp; B", "A & B"]})
+    labels = ["favour", "against", "", "favour"]
+    assert gold(codebook, posts.assign(label=labels), posts) == labels

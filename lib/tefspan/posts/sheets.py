@@ -67,8 +67,8 @@ def match_rows(sheet: Table, posts: Table, placeholders: Sequence[str]) -> Match
     matches: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
     seen: Counter[tuple[str, int]] = Counter()
     twins: dict[tuple[str, Key], Iterator[int]] = {}
-    # Equal posts are handed out in turn, after the rows that name one of them by its id have had theirs.
-    for row in sorted(found, key=lambda row: found[row][0] != "id and text"):
+    # Equal posts are handed out in turn, once the rows with less choice, such as by an id, have had theirs.
+    for row in sorted(found, key=lambda row: len(posts_of[found[row]])):
         coder, key = coders[row], found[row]
         if (coder, key) not in twins:
             twins[coder, key] = cycle(sorted(posts_of[key], key=lambda post: seen[coder, post]))
