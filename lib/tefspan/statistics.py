@@ -15,7 +15,6 @@ from scipy.stats import binomtest
 from tefspan.errors import listed
 
 FEWEST = 10  # rows that people have labelled or marked: with fewer, nothing is fitted or checked
-BINS = 10  # of confidence, for calibration
 MOST_PAIRED = 12  # coders: a larger crowd is compared only as a whole
 
 
@@ -84,18 +83,14 @@ def confusion(gold: ArrayLike, predicted: ArrayLike, labels: Sequence[str]) -> p
 # Whether its confidence can be believed
 
 
-def bin_of(confidence: ArrayLike, bins: int = BINS) -> NDArray[np.intp]:
-    """Of equal width, each with its upper edge."""
-    return (np.ceil(np.asarray(confidence, float) * bins - 1e-9) - 1).clip(0, bins - 1).astype(np.intp)
-
-
-def binned(confidence: ArrayLike, right: ArrayLike, bins: int = BINS) -> NDArray[np.float64]:
+def binned(confidence: ArrayLike, right: ArrayLike, bins: int = 10) -> NDArray[np.float64]:
     """(rows, bins, 3): in each row's bin its confidence, whether it is right, and 1. Sums of these are counts."""
     rows = np.column_stack([confidence, right, np.ones(np.shape(right))]).astype(float)
-    return np.eye(bins)[bin_of(confidence, bins), :, None] * rows[:, None]
+    place = np.ceil(rows[:, 0] * bins - 1e-9) - 1  # the bins are of equal width, each with its upper edge
+    return np.eye(bins)[place.clip(0, bins - 1).astype(int), :, None] * rows[:, None]
 
 
-def reliability(confidence: ArrayLike, right: ArrayLike, bins: int = BINS) -> NDArray[np.float64]:
+def reliability(confidence: ArrayLike, right: ArrayLike, bins: int = 10) -> NDArray[np.float64]:
     """(bins that hold something, 3): mean confidence, accuracy and count."""
     counts = binned(confidence, right, bins).sum(axis=0)
     sure, correct, count = counts[counts[:, 2] > 0].T
