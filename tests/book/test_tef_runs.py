@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import tefspan
 from tefspan.book import records
-from tefspan.book.data.posts import PAIRS, load_posts
+from tefspan.book.data import SETS
+from tefspan.book.data.posts import POSTS, load_posts
 from tefspan.book.tef_runs import ENOUGH_MASS, Run, join_parts, judge_pairs, read_runs
 from tefspan.engine.backend import Probabilities
 from tefspan.posts.codebook import built_in
@@ -119,6 +120,7 @@ def test_runs_that_differ_in_more_than_size_are_told_apart(book):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(set(PAIRS) - {"mind_en", "mind_zh"}))  # which check their own size
+@pytest.mark.parametrize("name", sorted(set(POSTS) & set(SETS.index) - {"mind_en", "mind_zh"}))
 def test_a_set_has_the_size_by_which_its_runs_are_called_whole(data, name):
-    assert len(load_posts(name)[0]) == PAIRS[name]
+    """The whole of MIND checks its own size."""
+    assert len(load_posts(name)[0]) == SETS.judged[name]

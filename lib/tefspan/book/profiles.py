@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -11,27 +12,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from tefspan.book import records
-from tefspan.book.data.posts import PAIRS
+from tefspan.book.data import SETS
 from tefspan.errors import InputError, unknown
 from tefspan.storage import digest
 
-# Training answers, other answers, and the mean tokens that one costs in a group of four. ALICE-LP's are a guess.
-_ANSWERS = {
-    "beetle": (3941, 1258, 280),
-    "scientsbank": (4969, 5835, 220),
-    "asap_sas": (17043, 5224, 230),
-    "pt_asag": (3290, 366, 710),
-    "alice_lp": (10781, 5791, 300),
-    "istudio": (5226, 1306, 220),
-    "piqa": (4000, 1838, 90),
-    "figqa": (8016, 1094, 60),
-    "xstance": (3926, 1446, 130),
-    "semeval2016": (2914, 1956, 90),
-    "imdb": (2000, 2000, 330),
-    "ag_news": (4000, 7600, 120),
-    "eic": (7478, 4088, 120),
-}
-_PAIR_TOKENS = {"mind_en": 370, "mind_zh": 370, "imdb_test": 650, "vast_test": 330}  # by sentence and whole
 _READINGS_IN_A_STEP = 2.5  # what training on a token costs, against reading it
 
 
@@ -163,30 +147,25 @@ def _find_check(root: Path, card: str) -> records.Record | None:
 def _cost(run: Planned, trials: Iterable[Mapping[str, Any]]) -> _Cost | None:
     """From the trial of its model: in 4 bits only where that is asked for, or where 16 did not fit."""
     given = run.parameters
-    job, tokens = _work(run.kind, given)
+    job = {"tef": "measure", "ruspan": "train"}.get(run.kind or "")
     for trial in trials:
         is_alike = (trial["check"], trial["model"], trial["outcome"]) == (job, given.get("model"), "passed")
         if is_alike and (trial["in_4bit"] or not given.get("load_in_4bit")):
-            hours = tokens * trial["seconds"] / trial["tokens"] / 3600
-            return _Cost(hours, trial["peak_mb"] / 1024, trial["in_4bit"])
+            hours = _tokens(run) * trial["seconds"] / trial["tokens"] / 3600
+            return None if math.isnan(hours) else _Cost(hours, trial["peak_mb"] / 1024, trial["in_4bit"])
     return None
 
 
-def _work(kind: str | None, given: Mapping[str, Any]) -> tuple[str, float]:
-    """The trial that is like a run, and its tokens. Only the papers' runs, on sets of known size, have one."""
-    dataset = given.get("dataset", "")
-    if kind == "tef" and dataset in _PAIR_TOKENS:
-        return "measure", (given["part_size"] or given["limit"] or PAIRS[dataset]) * _PAIR_TOKENS[dataset]
-    sources = dataset.split("+")
-    targets = (given.get("test_on") or dataset).split("+")
-    if kind != "ruspan" or not {*sources, *targets} <= set(_ANSWERS):
-        return "", 0
+def _tokens(run: Planned) -> float:
+    """That a TEF run reads, or that a RUSPAN run trains on. NaN for a set of unknown size."""
+    given = run.parameters
+    tested = SETS.reindex((given.get("test_on") or given["dataset"]).split("+"))
+    if run.kind == "tef":
+        tested = tested.assign(judged=given["part_size"] or given["limit"] or tested.judged)
+        return tested.judged @ tested.tokens
+    sources = SETS.reindex(given["dataset"].split("+"))
+    sources = sources.assign(training=given["train_limit"] or sources.training)
     epochs = 0 if given["method"] == "zero_shot_generation" else given["epochs"]
-    tokens = 0.0
-    for name in sources:
-        trained, _, length = _ANSWERS[name]
-        tokens += epochs * (given["train_limit"] or trained) * length
-    for name in targets:
-        _, tested, length = _ANSWERS[name]
-        tokens += tested * length / _READINGS_IN_A_STEP
-    return "train", tokens
+    in_an_epoch = sources.training @ sources.tokens
+    in_the_test = tested.judged @ tested.tokens
+    return epochs * in_an_epoch + in_the_test / _READINGS_IN_A_STEP

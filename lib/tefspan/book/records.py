@@ -13,23 +13,12 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from tefspan.book.data import SETS
 from tefspan.errors import InputError
 from tefspan.storage import digest, replacing
 
 FORMAT = 1
 Record = dict[str, Any]
-_DATA = {
-    "imdb_test": "IMDB test reviews", "imdb_train": "IMDB training reviews", "imdb": "IMDB",
-    "speeches_test": "congressional test speeches", "speeches_dev": "congressional development speeches",
-    "vast_test": "VAST test items", "vast_dev": "VAST development items",
-    "chnsenticorp": "ChnSentiCorp reviews", "chnsenticorp_test": "ChnSentiCorp test reviews",
-    "mind_en": "MIND, English", "mind_en_sample": "MIND's English sample",
-    "mind_zh": "MIND, Chinese", "mind_zh_sample": "MIND's Chinese sample",
-    "mind_en_dev": "the development part of MIND's English sample",
-    "beetle": "Beetle", "scientsbank": "SciEntsBank", "pt_asag": "PT-ASAG", "alice_lp": "ALICE-LP",
-    "asap_sas": "ASAP-SAS", "asap_sas_short": "ASAP-SAS prompts 5 and 6", "istudio": "iStudio", "piqa": "PIQA",
-    "figqa": "Fig-QA", "xstance": "x-stance", "semeval2016": "SemEval-2016", "ag_news": "AG News", "eic": "EIC",
-}  # fmt: skip
 # The kind of record that each chapter writes, which is also its folder under book/results.
 KINDS = {
     "tef/fusion": "tef",
@@ -150,7 +139,7 @@ def read_published(table: str) -> pd.DataFrame:
 
 
 def data_name(dataset: str) -> str:
-    return " and ".join(_DATA.get(name, name) for name in dataset.split("+"))
+    return " and ".join(SETS.title.get(name, name) for name in dataset.split("+"))
 
 
 def short_name(model: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from tefspan.book import measures, records
-from tefspan.book.data.posts import PAIRS
+from tefspan.book.data import SETS
 from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
 from tefspan.posts.codebook import built_in, read_codebook
@@ -188,11 +188,11 @@ def join_parts(parts: Sequence[records.Record]) -> records.Record:
 
 
 def _is_whole(parts: Sequence[records.Record]) -> bool:
-    """Whether these are all the parts of their run."""
+    """Whether these are all the parts of their run. No part says how many there are, but the set's size does."""
     given = parts[0]["parameters"]
     if not given.get("part"):
         return True
-    size = min(given["limit"] or np.inf, PAIRS.get(given["dataset"], np.inf))
+    size = min(given["limit"] or np.inf, SETS.judged.get(given["dataset"], np.inf))
     numbers = sorted(part["parameters"]["part"] for part in parts)
     return numbers == list(range(1, len(parts) + 1)) and len(parts) * given["part_size"] >= size
 

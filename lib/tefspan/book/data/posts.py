@@ -96,34 +96,33 @@ def _sample_posts(codebook: str) -> pd.DataFrame:
     return posts.loc[posts.codebook == codebook, ["id", "text", "dimension", "label"]].reset_index(drop=True)
 
 
-# name -> (its codebook, its pairs, its loader). A run in parts is whole once they cover that many pairs.
-POSTS: dict[str, tuple[str, int, Callable[[], pd.DataFrame]]] = {
-    "sample_film": ("film", 14, partial(_sample_posts, "film")),
-    "sample_en": ("mind_en", 14, partial(_sample_posts, "mind_en")),
-    "sample_zh": ("mind_zh", 12, partial(_sample_posts, "mind_zh")),
-    "imdb_train": ("film", 2000, partial(_imdb, "train")),
-    "imdb_test": ("film", 2000, partial(_imdb, "test")),
-    "speeches_dev": ("speech", 277, partial(_speeches, "dev")),
-    "speeches_test": ("speech", 861, partial(_speeches, "test")),
-    "vast_dev": ("stance", 1335, partial(_vast, "dev")),
-    "vast_test": ("stance", 1895, partial(_vast, "test")),
-    "chnsenticorp": ("hotel_zh", 4886, _chnsenticorp),
-    "chnsenticorp_dev": ("hotel_zh", 40, lambda: _chnsenticorp()[:40]),
-    "chnsenticorp_test": ("hotel_zh", 4846, lambda: _chnsenticorp()[40:]),
-    "mind_en_dev": ("mind_en", 60, _mind_development),
-    "mind_en": ("mind_en", 4621, partial(_mind_release, "en")),
-    "mind_zh": ("mind_zh", 10330, partial(_mind_release, "zh")),
-    "mind_en_sample": ("mind_en", 361, lambda: mind_pairs(fetch("mind/sample_en.jsonl"))),
-    "mind_zh_sample": ("mind_zh", 289, lambda: mind_pairs(fetch("mind/sample_zh.jsonl"))),
+# name -> (its codebook, its loader)
+POSTS: dict[str, tuple[str, Callable[[], pd.DataFrame]]] = {
+    "sample_film": ("film", partial(_sample_posts, "film")),
+    "sample_en": ("mind_en", partial(_sample_posts, "mind_en")),
+    "sample_zh": ("mind_zh", partial(_sample_posts, "mind_zh")),
+    "imdb_train": ("film", partial(_imdb, "train")),
+    "imdb_test": ("film", partial(_imdb, "test")),
+    "speeches_dev": ("speech", partial(_speeches, "dev")),
+    "speeches_test": ("speech", partial(_speeches, "test")),
+    "vast_dev": ("stance", partial(_vast, "dev")),
+    "vast_test": ("stance", partial(_vast, "test")),
+    "chnsenticorp": ("hotel_zh", _chnsenticorp),
+    "chnsenticorp_dev": ("hotel_zh", lambda: _chnsenticorp()[:40]),
+    "chnsenticorp_test": ("hotel_zh", lambda: _chnsenticorp()[40:]),
+    "mind_en_dev": ("mind_en", _mind_development),
+    "mind_en": ("mind_en", partial(_mind_release, "en")),
+    "mind_zh": ("mind_zh", partial(_mind_release, "zh")),
+    "mind_en_sample": ("mind_en", lambda: mind_pairs(fetch("mind/sample_en.jsonl"))),
+    "mind_zh_sample": ("mind_zh", lambda: mind_pairs(fetch("mind/sample_zh.jsonl"))),
 }
-PAIRS = {name: pairs for name, (_, pairs, _) in POSTS.items()}
 
 
 def load_posts(name: str) -> tuple[pd.DataFrame, str]:
     """A row for each labelled (post, dimension), with `id`, `text` and `label`; and its codebook's name."""
     if name not in POSTS:
         raise unknown("set of posts", name, POSTS)
-    codebook, _, load = POSTS[name]
+    codebook, load = POSTS[name]
     return load(), codebook
 
 
