@@ -42,6 +42,14 @@ def test_useless_labels_are_flagged_in_the_table_and_get_no_methods_paragraph(me
     assert "favour 75.0 25.0 (" in page
 
 
+def test_a_model_that_finds_a_rare_label_is_not_called_useless(measure, words_of):
+    result = measure(labelled(["Yes."] * 2 + ["No."] * 18, ["favour"] + ["against"] * 19, 5))
+    assert set(result.documents.flag) == {""}
+    assert "agreed with them on 95.0%" in result.info["methods"]
+    assert "commonest would agree on 95.0%" in result.info["methods"]
+    assert "Do not use these labels" not in words_of("r.html")
+
+
 def test_the_methods_paragraph_gives_the_validation_and_the_correction(measure, words_of):
     posts = labelled(["Yes.", "Yes.", "No.", "No.", "Yes."], ["favour"] * 2 + ["against"] * 3, 12)
     result = measure(posts | {"author": list(range(40)) * 3}, cluster="author")

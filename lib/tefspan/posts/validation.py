@@ -29,6 +29,7 @@ CELLS = ["prediction", "confidence", "evidence", "flag"]
 TABLES = ("labels", "confusion", "agreement")
 USELESS = "no better than the commonest label"
 _TO_TELL_A_LEAN = 20  # posts
+_FAIR_ALPHA = 0.4
 
 
 class Validation(NamedTuple):
@@ -83,9 +84,14 @@ class Labelling:
 
     @property
     def is_useless(self) -> bool:
-        """Enough posts are labelled to tell, and always giving the commonest label would be right as often."""
+        """Always giving the commonest label would be right as often, and the model agrees little beyond chance.
+
+        Accuracy alone would condemn a model that finds every post of a rare label, and as many others.
+        """
         found = self.validation
-        return found is not None and found.posts >= FEWEST and found.accuracy.value <= found.commonest + 1e-9
+        if found is None or found.posts < FEWEST or found.with_people >= _FAIR_ALPHA:
+            return False
+        return found.accuracy.value <= found.commonest + 1e-9
 
 
 def _validate(checked: pd.DataFrame, task: Task) -> Validation:
