@@ -162,3 +162,16 @@ def test_the_shipped_survey_of_rubrics_is_that_of_the_authors_files(data, root, 
     cells = run_cells("ruspan/rubrics", {}, until="survey")
     found = pd.concat(map(cells["survey"], ["beetle", "scientsbank"]), ignore_index=True)
     pd.testing.assert_frame_equal(found, records.read_published("ruspan_rubrics"))
+
+
+@pytest.mark.parametrize(
+    ("dataset", "test_on", "table"),
+    [
+        ("beetle+istudio", "beetle", "mono"),
+        ("beetle", "istudio", "transfer"),
+        ("piqa", "", "other_tasks"),
+        ("piqa", "beetle", "transfer"),
+    ],
+)
+def test_a_run_belongs_with_one_of_the_papers_tables(dataset, test_on, table):
+    assert ruspan_runs.table_of({"dataset": dataset, "test_on": test_on}) == table
