@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - accelerate>=1.16
       - babel>=2.16
+      - beautifulsoup4>=4.12
       - bitsandbytes>=0.50.2
       - chardet>=7
       - clevercsv>=0.8.5
