@@ -36,7 +36,7 @@ gpu-check: $(READY)
 	"$(BIN)/python" -m tefspan.book.gpu_check
 
 colab: $(READY)
-	"$(BIN)/python" scripts/colab.py
+	"$(BIN)/python" -m tefspan.book.colab
 
 # Needs uv. It keeps each version that pyproject.toml still allows; delete a line to take the newest.
 lock:

@@ -8,7 +8,7 @@ import pytest
 import transformers
 from tefspan.book.data.answers import load_answers
 from tefspan.engine.loading import load_backbone
-from tefspan.engine.tiny import save_tiny_model
+from tefspan.engine.models import save_tiny_model
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"

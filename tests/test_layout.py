@@ -17,7 +17,7 @@ TIERS = [
     {"tef", "ruspan"},
     {"learn"},
     {"engine", "files"},
-    {"statistics", "defaults"},
+    {"statistics"},
     {"storage", "errors"},
 ]
 TIER = {part: number for number, parts in enumerate(TIERS) for part in parts}

@@ -1,13 +1,19 @@
-"""Where files go, how they are written, and how their contents are named."""
+"""Where files go, how they are written, and how their contents and their origin are named."""
 
 import hashlib
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_dir
+
+_PACKAGES = ("tefspan", "torch", "transformers", "sentencex", "scikit-learn")
+_version_of = cache(version)  # looking one up searches every installed package
 
 
 def cache_dir() -> Path:
@@ -18,6 +24,11 @@ def cache_dir() -> Path:
 def digest(value: object) -> str:
     """A short, stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:24]
+
+
+def provenance() -> dict[str, object]:
+    """What a job notes so that its result can be cited."""
+    return {"versions": {name: _version_of(name) for name in _PACKAGES}, "date": date.today().isoformat()}
 
 
 @contextmanager

@@ -1,4 +1,3 @@
-import runpy
 import shutil
 import subprocess
 import sys
@@ -9,8 +8,8 @@ import nbformat
 import pytest
 from tefspan import InputError
 from tefspan.book.chapter import check_parameters
+from tefspan.book.colab import stamp
 
-stamp = runpy.run_path(Path(__file__).parents[2] / "scripts/colab.py")["stamp"]
 URL = "https://github.com/some-one/some.book"
 
 

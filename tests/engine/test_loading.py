@@ -5,7 +5,7 @@ import torch
 import transformers
 from tefspan import InputError
 from tefspan.book.profiles import read_profile
-from tefspan.engine import loading, pins
+from tefspan.engine import loading, models
 from tefspan.engine.loading import load_backbone, model_to_measure, model_to_train
 
 
@@ -84,7 +84,7 @@ def test_every_default_model_and_every_model_of_the_profiles_is_pinned(root):
     for path in root.glob("notebooks/profiles/*.yaml"):
         for given in [run.given for run in read_profile(root, path.stem)]:
             named |= {given.get("model", ""), given.get("nli_model", "")}
-    assert len(named) > 10 and named - {""} <= set(pins.PINS)
+    assert len(named) > 10 and named - {""} <= set(models.PINS)
 
 
 @pytest.fixture
@@ -104,8 +104,8 @@ def hub(tiny, tmp_path, monkeypatch):
             return load(tiny, **options)
 
         monkeypatch.setattr(kind, "from_pretrained", from_pretrained)
-    monkeypatch.setitem(pins.PINS, "made/up", "aaaa")
-    monkeypatch.setattr(pins, "cached_file", cached_file)
+    monkeypatch.setitem(models.PINS, "made/up", "aaaa")
+    monkeypatch.setattr(models, "cached_file", cached_file)
     monkeypatch.setattr(loading, "cached_file", cached_file)
     return commits
 

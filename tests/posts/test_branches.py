@@ -15,11 +15,12 @@ import torch
 import transformers
 from tefspan.engine.backend import Probabilities
 from tefspan.engine.loading import shared_backbone
-from tefspan.engine.tiny import byte_tokenizer
+from tefspan.engine.models import byte_tokenizer
 from tefspan.learn import embeddings
 from tefspan.posts import deciding, measure
-from tefspan.posts.branches import Passage, Tree, fuse_passages, in_passages, word
+from tefspan.posts.branches import Passage, Tree, word
 from tefspan.posts.codebook import read_codebook
+from tefspan.posts.reading import fuse_passages, in_passages
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(The answers|came out|On the labelled|The posts labelled)")
 TOPICS = {"rain": "It is about rain.", "tax": "It is about tax.", "sport": "It is about games."}

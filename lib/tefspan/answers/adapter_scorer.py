@@ -12,8 +12,8 @@ from tefspan.answers import stored
 from tefspan.answers.frozen import has_int8
 from tefspan.answers.old_scorers import OldNetwork, is_old
 from tefspan.answers.rubrics import scale_of
-from tefspan.defaults import Hardware
 from tefspan.engine.backbone import Backbone
+from tefspan.engine.backend import Hardware
 from tefspan.engine.loading import choose_device, load_backbone, model_to_train, round_to_int8
 from tefspan.errors import InputError
 from tefspan.ruspan.network import Network

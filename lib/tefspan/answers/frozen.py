@@ -9,10 +9,9 @@ import torch
 from sklearn.utils.extmath import randomized_svd
 
 from tefspan.answers.stored import Description
-from tefspan.defaults import Hardware
 from tefspan.engine import int8
 from tefspan.engine.backbone import Backbone, announce
-from tefspan.engine.backend import is_heard
+from tefspan.engine.backend import Hardware, is_heard
 from tefspan.engine.cache import through_cache
 from tefspan.engine.loading import choose_device, shared_backbone
 from tefspan.engine.segments import Pack, Segment

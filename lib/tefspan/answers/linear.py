@@ -18,7 +18,7 @@ from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from tefspan.answers import stored
-from tefspan.defaults import Hardware
+from tefspan.engine.backend import Hardware
 from tefspan.learn.features import count_runs, rarity_of, weigh_runs
 from tefspan.learn.folds import held_out
 from tefspan.learn.head import Array, fit_calibration, fit_ridge

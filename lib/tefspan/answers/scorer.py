@@ -16,7 +16,7 @@ from tefspan.answers import outputs, stored
 from tefspan.answers.roll import LOG, Sheets, read_roll
 from tefspan.answers.rubrics import RubricSource
 from tefspan.answers.students import grouped, that_count
-from tefspan.defaults import Hardware
+from tefspan.engine.backend import Hardware
 from tefspan.errors import InputError, counted, listed, unknown
 from tefspan.files.table import TableSource, as_list
 from tefspan.files.writing import check_fits, check_outputs, write_table

@@ -21,13 +21,14 @@ from tefspan.answers import stored
 from tefspan.answers.roll import LOG, Sheets, read_roll
 from tefspan.answers.rubrics import RubricSource
 from tefspan.answers.scorer import Scorer
-from tefspan.defaults import Hardware, provenance
+from tefspan.engine.backend import Hardware
 from tefspan.errors import InputError, counted, unknown
 from tefspan.files.table import TableSource
 from tefspan.files.writing import check_folder, check_outputs
 from tefspan.learn.folds import deal_folds
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import METHODS, ZERO_SHOT, Settings
+from tefspan.storage import provenance
 
 if TYPE_CHECKING:
     from tefspan.answers.frozen import Reader

@@ -36,8 +36,8 @@ from tefspan.book.random_models import ARCHITECTURES, Setting
 from tefspan.engine.attention import KERNELS
 from tefspan.engine.backbone import Backbone, is_out_of_memory
 from tefspan.engine.loading import choose_precision, has_bitsandbytes, load_backbone, release_backbone
+from tefspan.engine.models import byte_tokenizer, save_tiny_model
 from tefspan.engine.segments import Pack, Request, Segment
-from tefspan.engine.tiny import byte_tokenizer, save_tiny_model
 from tefspan.posts.measure import measure
 from tefspan.ruspan.layouts import Serialised
 from tefspan.ruspan.network import Network, tokens_of

@@ -9,7 +9,7 @@ from torch import nn
 
 from tefspan.engine.backbone import Backbone
 from tefspan.engine.loading import as_backbone
-from tefspan.engine.tiny import byte_tokenizer
+from tefspan.engine.models import byte_tokenizer
 
 
 class Architecture(NamedTuple):

@@ -23,7 +23,8 @@ _SAME_RUN = ("seed", "perturb", "transfer", "device", "precision")
 @cache
 def layout_hash(layout: str, language: str = "en") -> str:
     """Changes when a layout's tags, instructions, positions or mask change."""
-    from tefspan.engine.loading import TINY, load_backbone
+    from tefspan.engine.loading import load_backbone
+    from tefspan.engine.models import TINY
     from tefspan.engine.segments import Pack
     from tefspan.ruspan.layouts import serialiser
 

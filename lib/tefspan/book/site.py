@@ -94,7 +94,7 @@ def _obstacle(run: Planned) -> str:
 def _lack_of_model(name: str) -> str:
     from transformers.utils import cached_file
 
-    from tefspan.engine.pins import choose_revision
+    from tefspan.engine.models import choose_revision
 
     try:
         if "/" in name and not Path(name).is_dir():

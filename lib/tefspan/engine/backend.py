@@ -19,6 +19,16 @@ class Prompt:
     opening: str = ""
 
 
+@dataclass(frozen=True)
+class Hardware:
+    """A model, and how to run it. None leaves the choice to the job."""
+
+    model: str | None = None
+    device: str | None = None
+    precision: str | None = None
+    load_in_4bit: bool = False
+
+
 class Probabilities(NamedTuple):
     p: NDArray[np.float64]  # (prompts, answers), each row summing to 1; NaN where there is no judgment
     flags: list[str]  # for each prompt, why its judgment is missing or inexact; empty where it is neither

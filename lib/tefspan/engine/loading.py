@@ -14,7 +14,6 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.utils import cached_file
 
 from tefspan.engine import int8
 from tefspan.engine.attention import TILED
@@ -22,13 +21,10 @@ from tefspan.engine.backbone import Backbone, does_not_fit, is_out_of_memory
 from tefspan.engine.backend import LOG, PRECISIONS
 from tefspan.engine.kernels import freeze, fuse_norms, has_bfloat16, projections, unmap
 from tefspan.engine.labels import Local
-from tefspan.engine.pins import choose_revision
+from tefspan.engine.models import choose_revision, locate, revision_of
 from tefspan.engine.segments import Segment
-from tefspan.engine.tiny import save_tiny_model
 from tefspan.errors import InputError, unknown
-from tefspan.storage import cache_dir, digest
 
-TINY = "tiny-random"  # a model name that needs no download
 CPU_PACK = 384  # tokens in a pass
 INT8_PACK = 256  # the products are so fast that it pays to keep the rest in the processor's cache
 GPU_PACK = 8192  # which grows to twice that while requests share a stem
@@ -92,7 +88,7 @@ def load_backbone(
     Pass `frozen=False` to add adapters; otherwise its linear layers may become inference-only.
     `depth` is the share of its layers to keep. With no `revision`, a model that the book uses takes its pin.
     """
-    name = _locate(name)
+    name = locate(name)
     device = choose_device(device)
     if precision and precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
@@ -120,7 +116,7 @@ def shared_backbone(
     depth: float = 1.0,
 ) -> Local:
     """A frozen model whose weights stay in memory, so that the next job with the same ones starts at once."""
-    name = _locate(name)
+    name = locate(name)
     files = revision_of(name, None) if Path(name).is_dir() else None
     key = (name, files, choose_device(device), precision or None, load_in_4bit, revision, depth)
     if key not in _KEPT:
@@ -132,13 +128,6 @@ def shared_backbone(
 def release_backbone() -> None:
     """Free the model that `shared_backbone` holds."""
     _KEPT.clear()
-
-
-def _locate(name: str | Path) -> str:
-    if str(name) != TINY:
-        return str(name)
-    folder = cache_dir() / TINY
-    return str(folder if (folder / "tokenizer.json").exists() else save_tiny_model(folder))
 
 
 def _load(
@@ -249,14 +238,6 @@ def _without_int8(cause: str, asked: bool) -> Any:
         warnings.warn(message, stacklevel=2)
     else:
         LOG.info(message)
-
-
-def revision_of(name: str, revision: str | None) -> str:
-    """The hub's commit, or for a folder a hash of its files' names, sizes and times."""
-    if Path(name).is_dir():
-        files = sorted(path for path in Path(name).iterdir() if path.is_file())
-        return digest([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
-    return Path(cached_file(name, "config.json", revision=revision)).parent.name
 
 
 _PAPERS = "Qwen/Qwen2.5-7B-Instruct"

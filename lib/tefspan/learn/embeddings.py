@@ -12,8 +12,8 @@ from sklearn.preprocessing import normalize
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from tefspan.engine.cache import through_cache
-from tefspan.engine.loading import choose_device, naming_the_cause, revision_of
-from tefspan.engine.pins import choose_revision
+from tefspan.engine.loading import choose_device, naming_the_cause
+from tefspan.engine.models import choose_revision, revision_of
 from tefspan.learn.head import Array
 from tefspan.storage import digest
 

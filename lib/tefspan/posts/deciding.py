@@ -14,9 +14,10 @@ from tefspan.learn.classifier import Classifier, Inputs, believe, choose
 from tefspan.learn.embeddings import Encoder
 from tefspan.learn.features import count_runs
 from tefspan.learn.head import Array
-from tefspan.posts.branches import SHORTLIST, Post, Reader, Reading, Wording, sentences_of, word
+from tefspan.posts.branches import Wording, word
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.coders import BETWEEN, indicators
+from tefspan.posts.reading import SHORTLIST, Post, Reader, Reading, sentences_of
 from tefspan.posts.table import Task
 from tefspan.posts.validation import CELLS, Labelling
 from tefspan.statistics import FEWEST, f1_of_indicators

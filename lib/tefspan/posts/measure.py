@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from tefspan.defaults import provenance
 from tefspan.engine.backend import LOG, Backend
 from tefspan.engine.opening import open_backend
 from tefspan.errors import InputError, counted
@@ -23,6 +22,7 @@ from tefspan.posts.sentence_rules import SentenceRule, label_by_sentences, sente
 from tefspan.posts.shares import share_table
 from tefspan.posts.table import Cuts, Posts, Task, read_cuts, read_posts
 from tefspan.posts.validation import TABLES, USELESS, Labelling, warn_of_doubts
+from tefspan.storage import provenance
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Models:
     def with_defaults(self, language: str, rule: SentenceRule | None) -> "Models":
         if self.base_url and rule:
             return self
-        from tefspan.engine.loading import TINY, model_to_measure
+        from tefspan.engine.loading import model_to_measure
+        from tefspan.engine.models import TINY
         from tefspan.learn import embeddings
 
         name = self.name

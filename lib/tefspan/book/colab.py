@@ -9,6 +9,7 @@ from typing import Any
 
 import nbformat
 import yaml
+
 from tefspan.book.records import book_root
 from tefspan.errors import InputError
 from tefspan.storage import replacing

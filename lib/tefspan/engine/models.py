@@ -1,9 +1,15 @@
-"""The commit on the Hugging Face hub of each default model, and of each model that the book runs."""
+"""Where a model's files come from: the hub, at a pinned commit; a folder; or for the tiny model, this module."""
 
 import warnings
 from pathlib import Path
+from typing import Any
 
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers.utils import cached_file
+
+from tefspan.storage import cache_dir, digest
 
 PINS = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
@@ -28,6 +34,19 @@ PINS = {
     "mistralai/Mistral-7B-v0.1": "27d67f1b5f57dc0953326b2601d68371d40ea8da",
 }
 
+TINY = "tiny-random"  # for quick runs and tests
+_TEMPLATE = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}<|start|>assistant\n"
+)
+_SIZES = {
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "initializer_range": 0.1,
+}
+
 
 def choose_revision(name: str, revision: str | None = None) -> str | None:
     """The revision to load. Where the hub cannot serve a pin, warn and take its newest.
@@ -49,9 +68,50 @@ def choose_revision(name: str, revision: str | None = None) -> str | None:
     return None
 
 
+def revision_of(name: str, revision: str | None) -> str:
+    """The hub's commit, or for a folder a hash of its files' names, sizes and times."""
+    if Path(name).is_dir():
+        files = sorted(path for path in Path(name).iterdir() if path.is_file())
+        return digest([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+    return Path(cached_file(name, "config.json", revision=revision)).parent.name
+
+
 def _served(name: str, revision: str | None) -> str | None:
     """The commit that the hub, or the copy on this machine, gives for a revision."""
     try:
         return Path(cached_file(name, "config.json", revision=revision)).parent.name
     except (OSError, ValueError):
         return None
+
+
+def locate(name: str | Path) -> str:
+    """A hub name or a folder. The tiny model has random weights: it needs no download, and knows nothing."""
+    if str(name) != TINY:
+        return str(name)
+    folder = cache_dir() / TINY
+    return str(folder if (folder / "tokenizer.json").exists() else save_tiny_model(folder))
+
+
+def byte_tokenizer() -> Any:
+    """One token for each byte, and a chat template."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    inner = Tokenizer(models.BPE({byte: i for i, byte in enumerate(alphabet)}, []))
+    inner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    inner.decoder = decoders.ByteLevel()
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=inner, bos_token="<|start|>", eos_token="<|end|>", chat_template=_TEMPLATE
+    )
+
+
+def save_tiny_model(folder: Path, family: str = "llama", tokenizer: Any = None, **config: Any) -> Path:
+    """Write a two-layer model of a transformers `family`, by default with one token for each byte."""
+    tokenizer = tokenizer or byte_tokenizer()
+    settings = _SIZES | {"vocab_size": len(tokenizer) + 14} | config  # real models have spare rows too
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        model = transformers.AutoModelForCausalLM.from_config(
+            transformers.AutoConfig.for_model(family, **settings)
+        )
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
