@@ -106,7 +106,6 @@ def hub(tiny, tmp_path, monkeypatch):
         monkeypatch.setattr(kind, "from_pretrained", from_pretrained)
     monkeypatch.setitem(models.PINS, "made/up", "aaaa")
     monkeypatch.setattr(models, "cached_file", cached_file)
-    monkeypatch.setattr(loading, "cached_file", cached_file)
     return commits
 
 
