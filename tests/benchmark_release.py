@@ -1,7 +1,7 @@
-"""Time this checkout against another, in turns, under the same rule, method and settings.
+"""Time this checkout against another, in turns: under the same settings, and then each under its own defaults.
 
     git worktree add ../release 18d702a
-    python tests/benchmark_release.py ../release [PART OF A CASE'S NAME] [ROUNDS]
+    python tests/benchmark_release.py ../release [PATTERN OF A CASE'S NAME] [ROUNDS]
 
 Each lap is a new process with an empty cache. A command's time includes starting Python and loading the model.
 A call from Python is timed after a first, small one. With the model stubbed, what is left is the host's time.
@@ -9,6 +9,8 @@ The large inputs are public data: see book/manual/data.md.
 """
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -18,7 +20,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import yaml
-from tefspan.book.data.answers import load_answers
+from tefspan.book.data.answers import TASKS, load_answers
 from tefspan.book.data.posts import load_posts
 
 HERE = Path(__file__).parents[1]
@@ -26,6 +28,9 @@ SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 LABELS = {"positive": "The writer likes the film.", "negative": "The writer dislikes the film."}
 CODEBOOK = {"dimensions": {"opinion": {"question": "Is the review positive or negative?", "labels": LABELS}}}
+SECTIONS = {"1": "world affairs", "2": "sport", "3": "business", "4": "science"}
+TOPICS = {name.split()[0]: f"The item is about {name}." for name in SECTIONS.values()}
+NEWS = {"dimensions": {"section": {"question": "What is the item about?", "labels": TOPICS}}}
 ADAPTERS = {
     "lora_rank": 16,
     "lora_alpha": 32,
@@ -52,8 +57,12 @@ LlamaModel.forward = lambda _, input_ids, **__: types.SimpleNamespace(last_hidde
 def write_inputs(folder):
     reviews = load_posts("imdb_train")[0][["text"]]
     reviews.tail(1).to_csv(folder / "first.csv", index=False)
-    for count in (2, 8, 40, 1000):
+    for count in (2, 8, 20, 40, 1000):
         reviews.head(count).to_csv(folder / f"posts{count}.csv", index=False)
+    news = TASKS["ag_news"].read("train").sample(1100, random_state=0)
+    labels = news.score.head(100).map(lambda key: SECTIONS[key].split()[0])
+    pd.DataFrame({"text": news.answer, "label": labels}).to_csv(folder / "news.csv", index=False)
+    (folder / "news.yaml").write_text(yaml.safe_dump(NEWS))
     answers, rubrics = load_answers("beetle")
     answers = answers[["question_id", "answer", "score"]]
     for count, questions in [(40, 2), (200, 4), (4000, 100)]:
@@ -107,6 +116,18 @@ def cases():
     yield "score 200 answers, rim_reindexed, Python", None, python(adapters, scoring)
     chapter = ["-m", "papermill", "{root}/notebooks/tef/fusion.ipynb", "out.ipynb", "--cwd", "{root}"]
     yield "the chapter tef/fusion", None, chapter
+    first = "tefspan.measure('first.csv', 'codebook.yaml')"
+    yield "defaults: 20 reviews, no labels", None, python(first, first.replace("first", "posts20"))
+    yield (
+        "defaults: 1,100 news items, 100 labels",
+        None,
+        python(first, "tefspan.measure('news.csv', 'news.yaml')"),
+    )
+    yield (
+        "defaults: train 40 answers",
+        None,
+        command("train answers40.csv --rubrics rubrics.yaml --out scorer"),
+    )
 
 
 def lap(root, folder, before, timed):
@@ -124,14 +145,16 @@ def lap(root, folder, before, timed):
 
 def main(other, only="", rounds="3"):
     roots = {"other": Path(other).resolve(), "this": HERE}
+    inputs = TemporaryDirectory()
+    write_inputs(Path(inputs.name))
     for name, before, timed in cases():
-        if only not in name:
+        if not re.search(only, name):
             continue
         laps = {side: [] for side in roots}
         for _ in range(int(rounds)):
             for side, root in roots.items():
                 with TemporaryDirectory() as folder:
-                    write_inputs(Path(folder))
+                    shutil.copytree(inputs.name, folder, dirs_exist_ok=True)
                     laps[side].append(lap(root, folder, before, timed))
         ratios = pd.Series(laps["other"]) / laps["this"]
         seconds = f"other {median(laps['other']):6.2f} s, this {median(laps['this']):6.2f} s"
