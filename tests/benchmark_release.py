@@ -59,7 +59,7 @@ def write_inputs(folder):
     reviews.tail(1).to_csv(folder / "first.csv", index=False)
     for count in (2, 8, 20, 40, 1000):
         reviews.head(count).to_csv(folder / f"posts{count}.csv", index=False)
-    news = TASKS["ag_news"].read("train").sample(1100, random_state=0)
+    news = TASKS["ag_news"].read("train_sample").sample(1100, random_state=0)
     labels = news.score.head(100).map(lambda key: SECTIONS[key].split()[0])
     pd.DataFrame({"text": news.answer, "label": labels}).to_csv(folder / "news.csv", index=False)
     (folder / "news.yaml").write_text(yaml.safe_dump(NEWS))
