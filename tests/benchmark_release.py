@@ -40,8 +40,9 @@ ADAPTERS = {
     "epochs": 1,
 }
 TIMED = """
-import time, tefspan
+import gc, time, tefspan
 {first}
+gc.collect()  # the garbage of the imports is no cost of the call
 started = time.perf_counter()
 {call}
 print(time.perf_counter() - started)

@@ -60,9 +60,14 @@ class Backbone:
     rounding: SharedRounding | None = None  # of a model in int8
     tokens_read: int = field(default=0, init=False)
 
+    @cached_property
+    def _embedding(self) -> Any:
+        """Its weight has the device and the type in which the model computes."""
+        return self.model.get_input_embeddings()
+
     @property
     def device(self) -> torch.device:
-        return self.model.get_input_embeddings().weight.device
+        return self._embedding.weight.device
 
     @cached_property
     def config(self) -> Any:
@@ -155,7 +160,7 @@ class Backbone:
 
     def mask(self, pack: Pack) -> Tensor:
         """The additive mask that tiles are cut from: (1, 1, fresh tokens, carried + fresh tokens)."""
-        dtype = self.model.get_input_embeddings().weight.dtype
+        dtype = self._embedding.weight.dtype
         visible = torch.from_numpy(pack.visible()).to(self.device)
         mask = torch.zeros_like(visible, dtype=dtype)
         mask.masked_fill_(~visible, torch.finfo(dtype).min)
@@ -192,10 +197,13 @@ class Backbone:
             message = f"{self.name} does not follow a packed attention mask; reading one prompt at a time."
             warnings.warn(message, stacklevel=2)
 
+    @cached_property
+    def _window(self) -> int | None:
+        return getattr(self.config, "sliding_window", None) or getattr(self.config, "window_size", None)
+
     def _fits(self, request: Request) -> bool:
         """A custom mask bypasses a sliding window, so it is exact only for prompts inside the window."""
-        window = getattr(self.config, "sliding_window", None) or getattr(self.config, "window_size", None)
-        return self.packed and (not window or all(segment.end <= window for segment in request))
+        return self.packed and (not self._window or all(segment.end <= self._window for segment in request))
 
     def _recover_from(self, error: Exception) -> None:
         """Go on in smaller packs, or without the compiler. Any other error is raised."""
@@ -220,13 +228,14 @@ class Backbone:
     ) -> Iterator[list[Tensor]]:
         """A card takes long packs. Elsewhere they are short, so shared keys and values are carried along."""
         carry = not (torch.is_grad_enabled() or self.compiles or self.device.type == "cuda")
+        takes_tiles = self.config._attn_implementation == TILED
         cache: Any = None
         columns: dict[Segment, slice] = {}
         for pack in make_packs(requests, size, carry):
             if carry:
                 cache = self._carry(cache, [columns[segment] for segment in pack.carried])
                 columns = spans(pack.carried + pack.fresh)
-            if self.config._attn_implementation == TILED:
+            if takes_tiles:
                 states = self._forward_in_tiles(pack, layers, cache)
             else:  # a model that keeps its own attention, such as one that caps its scores
                 states = self._forward(pack, layers, self.mask(pack), cache)
@@ -248,7 +257,7 @@ class Backbone:
         return max(getattr(module, "num_key_value_groups", 1) for module in self.layers.modules())
 
     def _forward_in_tiles(self, pack: Pack, layers: Sequence[int], cache: Any) -> Tensor:
-        like = self.model.get_input_embeddings().weight
+        like = self._embedding.weight
         tiling = tiling_for(self.device)
         bands = cut_bands(pack, tiling, like, self._heads_of_a_key)
         padding = math.prod(tiling.shape(pack)) - len(pack.tokens)

@@ -22,7 +22,7 @@ from tefspan.errors import InputError
 from tefspan.storage import digest
 
 _SLOT = "\x00request\x00"
-_OVERLAP = 32  # characters at the end of a shared opening, which are tokenised again with each text
+_OVERLAP = 20  # characters at the end of a shared opening, which are tokenised again with each text
 _UNSURE = 3  # tokens at the start of that overlap, which may have begun inside a word
 
 

@@ -66,13 +66,13 @@ def share_prefixes(prompts: Sequence[Tokens]) -> list[Segment]:
                 leaves[prompt] = parent
             else:
                 by_next_token.setdefault(prompt[start], []).append(prompt)
+        sees, many = ((), 2) if parent is root else (parent.path, _MANY)
         for branch in by_next_token.values():
-            shared = _common_run(branch, start)
-            if parent is root:
-                child = Segment(shared, is_common=len(branch) > 1)
+            child = Segment(_common_run(branch, start), sees, start, is_common=len(branch) >= many)
+            if len(branch) == 1:
+                leaves[branch[0]] = child
             else:
-                child = Segment(shared, parent.path, start, is_common=len(branch) >= _MANY)
-            pending.append((child, branch))
+                pending.append((child, branch))
     return [leaves[prompt] for prompt in prompts]
 
 
@@ -113,12 +113,12 @@ class Pack:
         places = [place for segment, place in self.rows.items() if segment.is_common]
         return [row for place in places for row in range(place.start, place.stop)]
 
-    @property
+    @cached_property
     def read_at(self) -> list[int]:
         """The index, among the fresh tokens, of the last token of each requested segment."""
         return [self.rows[segment].stop - 1 for request in self.requests for segment in request]
 
-    @property
+    @cached_property
     def pooled(self) -> dict[int, slice]:
         """The rows of each requested segment that is pooled, by its place among the requested."""
         requested = chain.from_iterable(self.requests)
@@ -201,8 +201,5 @@ def _length(segments: Iterable[Segment]) -> int:
 
 def _needed(requests: Sequence[Request]) -> dict[Segment, None]:
     """Every segment that the requests hold or see, once, and each after all that it sees."""
-    needed: dict[Segment, None] = {}
-    for request in requests:
-        for segment in request:
-            needed.update(dict.fromkeys(segment.path))
-    return needed
+    paths = (segment.path for segment in chain.from_iterable(requests))
+    return dict.fromkeys(chain.from_iterable(paths))
