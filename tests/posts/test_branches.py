@@ -325,6 +325,16 @@ def test_an_embedding_covers_a_long_text_and_ignores_its_neighbours(encoder):
     np.testing.assert_allclose(short, next(embed(["d"], use_cache=False)), atol=2e-3)
 
 
+def test_the_encoders_prepared_layers_agree_with_its_own(encoder, monkeypatch):
+    def embedded():
+        loaded = embeddings.load_encoder.__wrapped__(encoder)
+        return np.array(list(loaded.embed(["It rained all day.", "Prices rose."], use_cache=False)))
+
+    prepared = embedded()
+    monkeypatch.setattr(embeddings, "can_prepare", lambda *_: False)
+    assert prepared == pytest.approx(embedded(), abs=1e-3)
+
+
 def test_the_job_goes_on_where_the_encoder_cannot_be_had(tiny, monkeypatch, tmp_path):
     monkeypatch.setattr(embeddings, "FOR_ENGLISH", str(tmp_path))
     with pytest.warns(UserWarning, match="without embeddings"):

@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from tefspan.engine.cache import through_cache
+from tefspan.engine.kernels import PreparedLinear, can_prepare
 from tefspan.engine.loading import choose_device, naming_the_cause
 from tefspan.engine.models import choose_revision, revision_of
 from tefspan.learn.head import Array
@@ -84,4 +85,8 @@ def load_encoder(name: str, device: str | None = None) -> Encoder:
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
     identity = {"name": name, "revision": revision_of(name, revision), "precision": "float32"}
-    return Encoder(model.to(choose_device(device)).eval(), tokenizer, identity)
+    model = model.to(choose_device(device)).eval().requires_grad_(False)
+    for place, module in list(model.named_modules()):
+        if type(module) is torch.nn.Linear and can_prepare(model.device, torch.float32):
+            model.set_submodule(place, PreparedLinear(module))
+    return Encoder(model, tokenizer, identity)
