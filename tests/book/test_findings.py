@@ -76,6 +76,17 @@ def test_calibration_says_that_tef_is_too_sure_on_speeches_and_mind_and_that_a_f
             assert run.estimate("tef", measure="gap").low > 0 and fitted.low > 0
 
 
+def test_the_chapter_on_branches_says_where_they_lead_and_where_they_guess(run_cells):
+    chapter = run_cells("apply/both", {}, until="curve")
+    mean_of, scores = chapter["mean_of"], chapter["scores"]
+    for size in chapter["SIZES"]:
+        assert mean_of("branches", size).low > max(mean_of(way, size).high for way in ("mpnet", "MiniLM"))
+    for task, chance in {"gwsd": 100 / 3, "semeval": 100 / 3, "vast": 50}.items():
+        assert scores[task, "branches", 0].low < chance < scores[task, "branches", 100].low
+    for size in (10, 30):
+        assert scores["schools", "MiniLM", size].value > scores["schools", "branches", size].value
+
+
 def test_the_front_page_says_that_no_trained_scorer_clearly_leads_on_new_questions():
     sides = ruspan_runs.read_runs()["SmolLM2-1.7B on Beetle and SciEntsBank, H100 trial"]
     for split in ("beetle UQ", "scientsbank UQ", "scientsbank UD"):
