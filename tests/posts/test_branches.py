@@ -180,11 +180,13 @@ def test_a_codebook_that_fills_the_models_context_is_refused(tiny):
 
 
 def test_a_quicker_candidate_must_be_near_the_best_on_both_counts():
-    found = {"low": (77, 0.5), "unsure": (80, 0.6), "near": (79, 0.54), "best": (80, 0.5)}
-    found = {name: deciding.Merits(*each) for name, each in found.items()}
-    assert deciding.quickest_that_suffices(found) == "near"
-    del found["near"]
-    assert deciding.quickest_that_suffices(found) == "best"
+    def chosen(embeddings, states):
+        found = {"embeddings": embeddings, "states": states, "branches": (80, 0.5)}
+        return deciding.quickest_that_suffices({name: deciding.Merits(*own) for name, own in found.items()})
+
+    assert chosen((80, 0.5), (80, 0.5)) == "embeddings"
+    assert chosen((79, 0.5), (79, 0.6)) == chosen((80, 0.51), (79, 0.6)) == "states"
+    assert chosen((70, 0.9), (77, 0.5)) == chosen((70, 0.9), (80, 0.7)) == "branches"
 
 
 def test_passages_keep_every_sentence_and_stay_within_their_limit():

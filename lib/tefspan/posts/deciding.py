@@ -88,11 +88,15 @@ class Merits(NamedTuple):
 
 
 def quickest_that_suffices(found: dict[str, Merits]) -> str:
-    """The first candidate that comes near the best on both counts, or else the last."""
+    """The first candidate that is the best on both counts, or else the last. The states need only come near.
+
+    They are seldom far behind the branches, while a reading without the model often looks near by luck.
+    """
     best_f1 = max(each.macro_f1 for each in found.values())
     best_loss = min(each.log_loss for each in found.values())
     for name, own in found.items():
-        if own.macro_f1 >= best_f1 - 2 and own.log_loss <= best_loss + 0.05:
+        slack = Merits(2, 0.15) if name == "states" else Merits(0, 0)
+        if own.macro_f1 >= best_f1 - slack.macro_f1 and own.log_loss <= best_loss + slack.log_loss:
             return name
     return list(found)[-1]
 
