@@ -59,7 +59,7 @@ def test_labels_fit_the_lean_and_no_post_is_fitted_on_its_own_label(tiny, codebo
     monkeypatch.setattr(labels, "label_probabilities", judged)
     posts = pd.DataFrame(
         {
-            "text": ["Yes, do it. " * 9, "Meh, why not. " * 9] * 16,
+            "text": [f"{word}, on point {i} too. " * 9 for i, word in enumerate(["Yes", "Meh"] * 16)],
             "Label": ["Favour", "against"] * 15 + ["", ""],
         }
     )
