@@ -79,7 +79,7 @@ def revision_of(name: str, revision: str | None) -> str:
 def _served(name: str, revision: str | None) -> str | None:
     """The commit that the hub, or the copy on this machine, gives for a revision."""
     try:
-        return Path(cached_file(name, "config.json", revision=revision)).parent.name
+        return revision_of(name, revision)
     except (OSError, ValueError):
         return None
 

@@ -66,7 +66,8 @@ def share_prefixes(prompts: Sequence[Tokens]) -> list[Segment]:
                 leaves[prompt] = parent
             else:
                 by_next_token.setdefault(prompt[start], []).append(prompt)
-        sees, many = ((), 2) if parent is root else (parent.path, _MANY)
+        sees = () if parent is root else parent.path
+        many = 2 if parent is root else _MANY
         for branch in by_next_token.values():
             child = Segment(_common_run(branch, start), sees, start, is_common=len(branch) >= many)
             if len(branch) == 1:

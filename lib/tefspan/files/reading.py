@@ -167,10 +167,7 @@ def _check_unpacked_size(path: Path, packed: int, unpacked: int) -> None:
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     """The text, in `encoding` or in the one that Beautiful Soup finds."""
-    guess = UnicodeDammit(
-        data, user_encodings=[encoding or "utf-8"], exclude_encodings=_RARE_ENCODINGS.split()
-    )
-    found = encoding or ("utf-8" if _is_mostly_utf8(data) else str(guess.original_encoding))
+    found = encoding or _encoding_of(data)
     try:
         text = data.decode(found).lstrip("\ufeff")
     except UnicodeDecodeError as error:
@@ -187,6 +184,13 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     if text.rstrip().endswith(("\n```", "\r```")):  # Markdown's fence, around what was copied from a chat
         return re.sub(r"^```\w*", "", text.rstrip().removesuffix("```"))
     return text
+
+
+def _encoding_of(data: bytes) -> str:
+    if _is_mostly_utf8(data):
+        return "utf-8"
+    guess = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_RARE_ENCODINGS.split())
+    return str(guess.original_encoding)
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

@@ -86,7 +86,8 @@ def load_encoder(name: str, device: str | None = None) -> Encoder:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
     identity = {"name": name, "revision": revision_of(name, revision), "precision": "float32"}
     model = model.to(choose_device(device)).eval().requires_grad_(False)
-    for place, module in list(model.named_modules()):
-        if type(module) is torch.nn.Linear and can_prepare(model.device, torch.float32):
-            model.set_submodule(place, PreparedLinear(module))
+    if can_prepare(model.device, torch.float32):
+        for place, module in list(model.named_modules()):
+            if type(module) is torch.nn.Linear:
+                model.set_submodule(place, PreparedLinear(module))
     return Encoder(model, tokenizer, identity)
