@@ -29,6 +29,7 @@ dependencies:
       - platformdirs>=4
       - pooch>=1.9
       - psutil>=5.9
+      - py3langid>=0.4
       - pyarrow>=18
       - pydantic>=2.10
       - python-dateutil>=2.9

@@ -96,7 +96,7 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     _add(measure, "--time COL", "a column of dates, for shares over time")
     _add(measure, "--cluster COL", "a column, such as the author, whose posts are not independent")
     _add(measure, "--pilot", "judge only the labelled posts, and print each candidate's score and time")
-    _add(measure, "--language CODE", "the posts' language, for the prompt and the sentences; default: en")
+    _add(measure, "--language CODE", "the posts' language, for the models, the prompt and the sentences")
     _add(measure, "--base-url URL", "an OpenAI-compatible server; key in TEFSPAN_API_KEY")
 
     _add(train, "--method NAME", "auto (default), words, frozen, or one of the book's, such as rim_reindexed")

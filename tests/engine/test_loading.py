@@ -24,7 +24,7 @@ def test_the_default_follows_the_card_and_the_language(monkeypatch, size_gb, in_
     monkeypatch.setattr(torch.cuda, "is_available", lambda: size_gb > 0)
     monkeypatch.setattr(torch.version, "cuda", None)  # so that a CUDA build asks no driver
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (0, size_gb * 2**30))
-    assert name in model_to_measure(language, None, in_4bit)
+    assert name in model_to_measure(language == "en", None, in_4bit)
 
 
 @pytest.fixture

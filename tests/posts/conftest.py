@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from tefspan.cli import main
-from tefspan.posts.measure import Models
+from tefspan.posts.models import Models
 from tefspan.posts.validation import Labelling
 
 

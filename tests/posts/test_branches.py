@@ -17,7 +17,7 @@ from tefspan.engine.backend import Probabilities
 from tefspan.engine.loading import shared_backbone
 from tefspan.engine.models import byte_tokenizer
 from tefspan.learn import embeddings
-from tefspan.posts import deciding, measure
+from tefspan.posts import deciding, models
 from tefspan.posts.branches import Passage, Tree, word
 from tefspan.posts.codebook import read_codebook
 from tefspan.posts.reading import fuse_passages, in_passages
@@ -295,7 +295,12 @@ def test_the_language_decides_the_prompt(tiny, rule, descriptions, language, is_
     ("text", "language", "is_english"),
     [
         ("It rains.", None, True),
+        ("meh", None, True),
+        ("👍", None, True),
         ("Es regnet.", "de", False),
+        ("Es regnet heute schon den ganzen Tag.", None, False),
+        ("Es regnet heute schon den ganzen Tag.", "en", True),
+        ("Hoy ha llovido durante todo el día.", None, False),
         ("Идёт дождь.", None, False),
         ("雨です", None, False),
     ],
@@ -303,15 +308,21 @@ def test_the_language_decides_the_prompt(tiny, rule, descriptions, language, is_
 def test_another_language_takes_the_multilingual_models(tiny, monkeypatch, text, language, is_english):
     asked = []
     monkeypatch.setattr(
-        "tefspan.engine.loading.model_to_measure", lambda code, *_: asked.append(code) or tiny
+        "tefspan.engine.loading.model_to_measure", lambda english, *_: asked.append(english) or tiny
     )
     monkeypatch.setattr(embeddings, "MULTILINGUAL" if is_english else "FOR_ENGLISH", "no/such-model")
     result = tefspan.measure(pd.DataFrame({"text": [text]}), topics(), language=language)
-    assert (asked == ["en"]) == is_english and "encoder" in result.info
+    assert asked == [is_english] and "encoder" in result.info
+
+
+@pytest.mark.parametrize(("foreign", "is_english"), [(0, True), (50, True), (400, False), (1000, False)])
+def test_a_table_with_a_good_part_in_another_language_is_not_english(foreign, is_english):
+    texts = ["It has rained all day."] * (1000 - foreign) + ["Il a plu pendant toute la journée."] * foreign
+    assert models.are_english(texts) == is_english
 
 
 def test_an_encoder_alone_measures_and_loads_no_language_model(encoder, monkeypatch):
-    monkeypatch.setattr(measure, "open_backend", lambda *_: pytest.fail("a language model was opened"))
+    monkeypatch.setattr(models, "open_backend", lambda *_: pytest.fail("a language model was opened"))
     result = tefspan.measure(table(30, 20), topics(), encoder)
     assert result.info["model"] == encoder and result.info["dimensions"]["topic"]["reading"] == "embeddings"
     assert set(result.documents.prediction) <= set(TOPICS) and len(result.sentences) == 60
@@ -358,7 +369,7 @@ def server(monkeypatch):
     identity = {"name": "served", "revision": "", "precision": "served"}
     backend = SimpleNamespace(ask=ask, identity=identity, render=lambda prompt: prompt.request)
     backend.label_mass = lambda *_: 1.0
-    monkeypatch.setattr(measure, "open_backend", lambda *_: backend)
+    monkeypatch.setattr(models, "open_backend", lambda *_: backend)
 
 
 @pytest.mark.parametrize("labelled", [0, 12])

@@ -245,14 +245,14 @@ _FOR_ENGLISH = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _MULTILINGUAL = "ibm-granite/granite-3.3-2b-instruct"
 
 
-def model_to_measure(language: str, device: str | None, load_in_4bit: bool) -> str:
+def model_to_measure(is_english: bool, device: str | None, load_in_4bit: bool) -> str:
     """TEF's own model where a card holds it; otherwise a small one that knows the language."""
     needs_gb = 7 if load_in_4bit else 19
     # By the card's size: its free memory shrinks while a model is held, and the next call would take another.
     holds = choose_device(device) == "cuda" and torch.cuda.mem_get_info()[1] >= needs_gb * 2**30
     if holds:
         return _PAPERS
-    return _FOR_ENGLISH if language == "en" else _MULTILINGUAL
+    return _FOR_ENGLISH if is_english else _MULTILINGUAL
 
 
 def model_to_train(device: str | None) -> str:

@@ -1,83 +1,27 @@
 """The job `measure` and its result: read and check, judge, decide, write. The command line and Python enter here."""
 
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from tefspan.engine.backend import LOG, Backend
-from tefspan.engine.opening import open_backend
+from tefspan.engine.backend import LOG, Hardware
 from tefspan.errors import InputError, counted
 from tefspan.files.table import TableSource, with_columns
 from tefspan.files.writing import check_fits, check_outputs, write_table
 from tefspan.posts.codebook import CodebookSource
+from tefspan.posts.models import Models
 from tefspan.posts.report import methods_paragraph, say_findings, write_report
 from tefspan.posts.sentence_rules import SentenceRule, label_by_sentences, sentence_rule
 from tefspan.posts.shares import share_table
 from tefspan.posts.table import Cuts, Posts, Task, read_cuts, read_posts
 from tefspan.posts.validation import TABLES, USELESS, Labelling, warn_of_doubts
 from tefspan.storage import provenance
-
-
-@dataclass(frozen=True)
-class Models:
-    """A job's models by name. A result keeps these and not the weights, beside which the next job's might not fit."""
-
-    name: str  # the language model's; without it or a server, the job has only its encoder
-    base_url: str | None
-    device: str | None
-    precision: str | None
-    load_in_4bit: bool
-    encoder: str = ""
-
-    def with_defaults(self, language: str, rule: SentenceRule | None) -> "Models":
-        if self.base_url and rule:
-            return self
-        from tefspan.engine.loading import model_to_measure
-        from tefspan.engine.models import TINY
-        from tefspan.learn import embeddings
-
-        name = self.name
-        if name and name != TINY and not self.base_url and embeddings.is_encoder(name):
-            if rule:
-                raise InputError(f"{name} is a sentence encoder, which only the rule `branches` can use.")
-            return replace(self, name="", encoder=name)
-        if not name and not self.base_url:
-            name = model_to_measure(language, self.device, self.load_in_4bit)
-        encoder = embeddings.FOR_ENGLISH if language == "en" else embeddings.MULTILINGUAL
-        needs_none = rule or name == TINY  # which promises to download nothing
-        return replace(self, name=name, encoder="" if needs_none else encoder)
-
-    def open(self) -> tuple[Any, Any]:
-        """The language model and the encoder, either of which may be None."""
-        backend = self._server
-        if self.name and not self.base_url:
-            backend = open_backend(self.name, None, self.device, self.precision, self.load_in_4bit)
-        if not self.encoder:
-            return backend, None
-        from tefspan.learn.embeddings import load_encoder
-
-        try:
-            return backend, load_encoder(self.encoder, self.device)
-        except InputError as error:
-            if not backend:
-                raise
-            warnings.warn(f"Going on without embeddings, which costs some accuracy. {error}", stacklevel=2)
-            return backend, None
-
-    @cached_property
-    def _server(self) -> Backend | None:
-        options = self.device, self.precision, self.load_in_4bit
-        return open_backend(self.name, self.base_url, *options) if self.base_url else None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Models, astuple(self)  # without the server's connection, which holds its key
 
 
 @dataclass(frozen=True)
@@ -211,8 +155,9 @@ def measure(
         if out:
             check_fits(pd.concat([posts.table.frame] * len(posts.tasks)), Path(out))
 
-        models = Models(str(model or ""), base_url, device, precision, load_in_4bit)
-        models = models.with_defaults(_language_of(posts.tasks[0]), by_sentences)
+        named = Models(Hardware(str(model or ""), device, precision, load_in_4bit), base_url)
+        first = posts.tasks[0]
+        models = named.with_defaults(list(first.readable.text), first.language, bool(by_sentences))
         backend, encoder = models.open()
         labellings = [_label(task, by_sentences, backend, encoder, pilot, progress) for task in posts.tasks]
 
@@ -237,13 +182,6 @@ def measure(
     for written in filter(None, [shares, *checks.values(), report]):
         LOG.info(f"Wrote {written}.")
     return result
-
-
-def _language_of(task: Task) -> str:
-    """The one named. Otherwise `en`, unless most of the writing is in some other alphabet."""
-    some = " ".join(task.posts.text.iloc[:: 1 + len(task.posts) // 1000])
-    others = re.findall(r"[^\W\d_\x00-\u024f]", some)
-    return task.language or ("other" if len(others) > len(re.findall("[A-Za-z]+", some)) else "en")
 
 
 def _label(
