@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -129,10 +130,16 @@ def test_only_a_setting_of_the_adapters_changes_the_method(tiny, given, methods)
 
 def test_on_a_card_auto_tries_adapters_once_and_only_with_enough_marks(tiny, monkeypatch):
     runs, train_network = [], adapter_scorer.train_network
+    alive = weakref.WeakSet()
 
     def spied(training, development, questions, method, settings, *options):
         runs.append((set(training), set(development), settings))
-        return train_network(training, development, questions, method, {"epochs": 2} | settings, *options)
+        assert not alive  # a card may have no room for the trial's model beside the refit's
+        network, run = train_network(
+            training, development, questions, method, {"epochs": 2} | settings, *options
+        )
+        alive.add(network.backbone.model)
+        return network, run
 
     monkeypatch.setattr(adapter_scorer, "train_network", spied)
     monkeypatch.setattr(train._Contest, "_has_card", lambda self: True)

@@ -198,10 +198,9 @@ class _Contest:
         summary["why"] = why if len(held_out) > 1 else "You named it, or nothing else could run here."
         summary["comparison"] = [self._figures(name, own) for name, own in held_out.items()]
         if method == "auto" and len(self.answers) >= MARKS_FOR_ADAPTERS and self._has_card():
-            # One trial. The fold that judges it neither trains it nor chooses its epoch.
-            kept = [self.answers[row] for row in np.flatnonzero(folds != 0)]
-            _, run, trial = self._train(ADAPTERS, *split_off(kept, "answers", 0), np.flatnonzero(folds == 0))
-            ours, theirs = self._loss({row: held_out[winner][row] for row in trial}), self._loss(trial)
+            run, trial = self._try_adapters(folds)
+            ours = self._loss({row: held_out[winner][row] for row in trial})
+            theirs = self._loss(trial)
             summary["comparison"].append(self._figures(ADAPTERS, trial))
             summary["why"] += f" On one of them it had {ours:.3f}, and {ADAPTERS} {theirs:.3f}."
             if theirs < ours:
@@ -209,6 +208,13 @@ class _Contest:
                 summary = last_run | summary | {"temperature": run["temperature"]}
                 return finish(self._describe(ADAPTERS, summary, trial))
         return refits[winner](self._describe(method, summary, held_out[winner]))
+
+    def _try_adapters(self, folds: np.ndarray) -> tuple[dict[str, Any], HeldOut]:
+        """The fold that judges them neither trains them nor chooses their epoch. Their model is not kept."""
+        kept = [self.answers[row] for row in np.flatnonzero(folds != 0)]
+        training, development = split_off(kept, "answers", 0)
+        _, run, trial = self._train(ADAPTERS, training, development, np.flatnonzero(folds == 0))
+        return run, trial
 
     def adapters(self, method: str, training: list[Answer], development: list[Answer]) -> stored.Marker:
         """A method of the papers, validated on the answers that also chose its epoch."""
@@ -261,8 +267,9 @@ class _Contest:
         from tefspan.answers.adapter_scorer import AdapterScorer, train_network
         from tefspan.statistics import tempered
 
-        options = {**self.settings, **settings}, self.hardware, self.progress, self.keeps_checkpoints
-        network, run = train_network(training, development, self.questions, method, *options)
+        settings = {**self.settings, **settings}
+        options = self.hardware, self.progress, self.keeps_checkpoints
+        network, run = train_network(training, development, self.questions, method, settings, *options)
         if "checkpoint" in run:
             self.checkpoints.append(Path(run.pop("checkpoint")))
         judged = network.probabilities([self.answers[row] for row in rows], self.questions)
