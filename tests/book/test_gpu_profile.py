@@ -1,6 +1,7 @@
 """A dry run of the gpu profile on a CPU: each run, on a few rows, with a tiny model of its backbone's family."""
 
 import ctypes
+import gc
 import platform
 from functools import cache
 from pathlib import Path
@@ -107,7 +108,8 @@ def dry_run(stand_ins, book, run_cells, tiny_of, monkeypatch):
 
 
 def give_memory_back():
-    """glibc keeps what torch frees, nearly a gigabyte for some runs, and one process makes them all."""
+    """One process makes all the runs. A chapter's names refer to each other, and glibc keeps what torch frees."""
+    gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
