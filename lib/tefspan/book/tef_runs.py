@@ -13,9 +13,10 @@ from tefspan.book.data import SETS
 from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
 from tefspan.posts.codebook import built_in, read_codebook
+from tefspan.posts.sentence_rules import Judgments
 from tefspan.statistics import FEWEST, Estimate
 from tefspan.storage import digest
-from tefspan.tef.corrections import geometric_mean, held_out, remove_lean
+from tefspan.tef.corrections import geometric_mean, remove_lean
 from tefspan.tef.fusion import RULES, Array, fuse, fusion_of
 from tefspan.tef.judge import Judge, ask_all, judge_reversed, leans
 from tefspan.tef.prompts import AUTHORS_STYLES, prompt_hash
@@ -150,12 +151,11 @@ class Run:
         if len(self.items) < FEWEST:
             return self.outcomes(f"{rule} descriptions")
         posts = self.corrected("descriptions").posts(rule)
-        fits = held_out(posts, list(self.table.gold), fusion_of(rule))
-        decided = [fit(post) for fit, post in zip(fits, posts, strict=True)]
-        labels = [fused.label for fused in decided]
-        return self.outcomes(rule).assign(
-            predicted=labels, confidence=[fused.confidence for fused in decided]
-        )
+        starts = np.cumsum([0, *map(len, posts[:-1])])
+        judgments = Judgments(np.vstack(posts), starts, fusion_of(rule))
+        names = list(map(str, self.table.index))  # in place of the texts, which a record does not hold
+        labels, p, _ = judgments.decide("labels", self.table.gold.to_dict(), names)
+        return self.outcomes(rule).assign(predicted=labels, confidence=p[self.table.index, labels])
 
     def estimate(self, side: str, minus: str | None = None, measure: str = "accuracy") -> Estimate:
         """A rule's score, or its difference from another's, with the book's interval."""

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from tefspan.learn import folds
 from tefspan.tef.fusion import SUMMED, TEMPERATURE, Array, Fused, fuse, scores_of
 
 # The prior of a fit, as standard deviations: of each label's log lean, and of the log temperature.
@@ -86,15 +85,6 @@ def midpoint(logits: Array, gold: Sequence[int]) -> Array:
     offsets = np.zeros(logits.shape[1])
     offsets[present] = middle - middle.mean()
     return offsets
-
-
-def held_out(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> list[Fit]:
-    """For each post, a fit on the other four fifths, so that its own label remains a fair test."""
-
-    def fits(kept: folds.Rows, held: folds.Rows) -> list[Fit]:
-        return [fit([posts[i] for i in kept], [gold[i] for i in kept], rule)] * len(held)
-
-    return folds.held_out(np.arange(len(posts)) % 5, fits)
 
 
 def logits_of(scores: Array, rule: str) -> Array:
