@@ -92,7 +92,8 @@ def grade(roll: Roll, judged: Iterable[Judged], description: Description, target
     trust = find_trust([*own.values(), *earlier], scales, target)
     fresh = {row: each for row, each in own.items() if each.fingerprint not in learnt}
     if _is_belied(trust, fresh.values()):  # this class is unlike the one that it learnt from
-        own, trust = fresh, find_trust(list(fresh.values()), scales, target)
+        own = fresh
+        trust = find_trust(list(fresh.values()), scales, target)
 
     verdicts = []
     for response, guess in zip(roll.responses, guesses, strict=True):
@@ -197,11 +198,14 @@ def find_trust(checks: list[Check], scales: Scales, target: float | None = None)
     is_wrong = np.array([each.mark != each.prediction for each in checks])
     confidence = np.array([each.confidence for each in checks])
     deciles = np.unique(np.quantile(confidence, np.arange(10) / 10, method="lower"))
-    thresholds, risk, fewest = (deciles, 0.05 / 10, 1) if target else (_THRESHOLDS, _RISK, _FEWEST_KEPT)
+    thresholds = deciles if target else _THRESHOLDS
+    risk = 0.05 / 10 if target else _RISK
+    fewest = 1 if target else _FEWEST_KEPT
 
     is_sure = confidence >= thresholds[:, None]
     is_kept = is_sure & [each.question_id in questions for each in checks]
-    kept, errors = is_kept.sum(axis=1), is_kept[:, is_wrong].sum(axis=1)
+    kept = is_kept.sum(axis=1)
+    errors = is_kept[:, is_wrong].sum(axis=1)
     # The questions were picked by these same marks, so the bound must also hold without that pick.
     unpicked = error_bound(is_sure[:, is_wrong].sum(axis=1), is_sure.sum(axis=1), risk)
     bounds = np.maximum(error_bound(errors, kept, risk), unpicked)

@@ -31,9 +31,8 @@ def _sheet(roll: Roll, rows: pd.DataFrame, **hints: object) -> pd.DataFrame:
 
 
 def _write_sheet(roll: Roll, sheet: pd.DataFrame, path: Path) -> None:
-    write_table(
-        sheet, path, choices={"score": [list(roll.questions[key].levels) for key in sheet.question_id]}
-    )
+    levels = [list(roll.questions[key].levels) for key in sheet.question_id]
+    write_table(sheet, path, choices={"score": levels})
 
 
 def marking_sheet(
@@ -138,12 +137,14 @@ def totals_of(roll: Roll, rows: pd.DataFrame, takes_best: bool) -> pd.DataFrame:
         waits = cell.answer != "" and cell.mark is not None and np.isnan(points) and cell.out_of != 0
         parts.append((roll.attempt_at[cell.place].place, points, points, cell.out_of, waits))
     totals = pd.DataFrame(parts, columns=["line", *sums]).groupby("line").sum(min_count=1).round(4)
-    totals = totals.join(pd.DataFrame(roll.attempts).set_index("place")).loc[rows.line.unique()]
+    attempts = pd.DataFrame(roll.attempts).set_index("place")
+    totals = totals.join(attempts).loc[rows.line.unique()]
     if not takes_best:
         return totals
     # Which attempt is the best is open until all of them are marked.
     totals["needs_a_person"] = totals.groupby("student").needs_a_person.transform("sum")
-    return totals.sort_values("total", ascending=False, kind="stable").drop_duplicates("student").sort_index()
+    best_first = totals.sort_values("total", ascending=False, kind="stable")
+    return best_first.drop_duplicates("student").sort_index()
 
 
 def _counted(rows: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
@@ -169,9 +170,8 @@ def _of_students(roll: Roll) -> pd.DataFrame:
     kept = []
     for at in export.left_alone:
         cells = export.column(at)
-        is_constant = len({(each.attempt, cells[each.place]) for each in roll.responses}) == len(
-            roll.attempts
-        )
+        distinct = {(each.attempt, cells[each.place]) for each in roll.responses}
+        is_constant = len(distinct) == len(roll.attempts)
         if export.keys[at] in WHO or (is_constant and not OUR_COLUMNS.fullmatch(export.keys[at])):
             kept.append(at)
     return export.table.frame.iloc[:, kept]
@@ -205,10 +205,10 @@ def upload(roll: Roll, totals: pd.DataFrame, title: str) -> pd.DataFrame:
         students = {"Email address": totals.email}
         # Moodle scales the sum of the marks to the quiz's maximum grade.
         grade = export.find("grade|bewertung")
-        scale = (np.nan if grade is None else stated_in(export.headers[grade])) / totals.out_of
-        total *= scale.where(
-            abs(scale - 1) > 0.01, 1
-        )  # nearer than that, it has scaled and rounded each mark
+        most = np.nan if grade is None else stated_in(export.headers[grade])
+        scale = most / totals.out_of
+        is_scaled_already = ~(abs(scale - 1) > 0.01)  # each mark, and then rounded
+        total *= scale.mask(is_scaled_already, 1)
     return with_columns(pd.DataFrame(students), total.round(2).to_frame(title).convert_dtypes())
 
 
@@ -240,8 +240,10 @@ def nearest(rows: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
         own = table.answer[table.question_id == key]
         counts = count_runs([*hers.answer, *own])
         words = weigh_runs(counts, rarity_of(counts[: len(hers)]))
-        for row, likeness in zip(own.index, words[len(hers) :] @ words[: len(hers)].T, strict=True):
-            for rank, at in enumerate(np.argsort(-likeness.toarray().ravel(), kind="stable")[:_NEAREST], 1):
+        likenesses = words[len(hers) :] @ words[: len(hers)].T
+        for row, likeness in zip(own.index, likenesses, strict=True):
+            nearest_first = np.argsort(-likeness.toarray().ravel(), kind="stable")
+            for rank, at in enumerate(nearest_first[:_NEAREST], 1):
                 found[row][f"nearest_{rank}"] = hers.answer.iat[at]
                 found[row][f"your_mark_{rank}"] = hers.score.iat[at]
     return table.join(pd.DataFrame(list(found.values()), table.index)).convert_dtypes()

@@ -54,7 +54,8 @@ def validation_table(checks: Sequence[Check], scales: Scales) -> pd.DataFrame:
     overall = {}
     for name in rows[key]:
         known = [row for row in rows.values() if not np.isnan(row[name])]
-        values, weights = [row[name] for row in known], [row["answers"] for row in known]
+        values = [row[name] for row in known]
+        weights = [row["answers"] for row in known]
         overall[name] = sum(values) if name in _COUNTS else np.dot(values, weights) / (sum(weights) or np.nan)
     overall["macro-F1"] = _macro_f1(checks)
     return pd.DataFrame([overall, *rows.values()], pd.Index(["all questions", *rows], name="question_id"))
@@ -83,7 +84,8 @@ def group_gaps(checks: list[Check], scales: Scales, groups: ArrayLike, students:
         own = pd.Series([values[key][scales[key].levels.index(level)] for key, level in pairs], dtype=float)
         shares[column] = own - own.groupby(shares.question_id).transform("mean")
     kindness = (shares.prediction - shares.mark) / (shares.mark.std() or np.nan)
-    members, writers = pd.Series(groups, dtype=object), pd.Series(students, dtype=object)
+    members = pd.Series(groups, dtype=object)
+    writers = pd.Series(students, dtype=object)
     tests = members.nunique() if members.nunique() > 2 else 1
     rows = {}
     for name in members.unique():

@@ -44,9 +44,10 @@ class Judge:
 
     @cached_property
     def _frame(self) -> Prompt:
-        return build_prompts(self.dimension, self.answers, ["\0"], self.style, self.any_word, self.language)[
-            0
-        ]
+        [frame] = build_prompts(
+            self.dimension, self.answers, ["\0"], self.style, self.any_word, self.language
+        )
+        return frame
 
     def prompts(self, texts: Sequence[str]) -> list[Prompt]:
         before, _, after = self._frame.request.rpartition("\0")

@@ -22,9 +22,7 @@ from tefspan.ruspan.questions import Answer, Question
 from tefspan.storage import digest
 
 Questions = dict[str, Question]
-_Loaded = tuple[
-    pd.DataFrame, dict[str, Any]
-]  # a table of _COLUMNS, and each question's entry in a rubric file
+_Loaded = tuple[pd.DataFrame, dict[str, Any]]  # a table of _COLUMNS, and each question's entry
 _COLUMNS = ["id", "question_id", "answer", "score", "split"]
 _SPLITS = {"train": "train", "val": "dev", "test_ua": "UA", "test_uq": "UQ", "test_ud": "UD"}  # by file
 _NAMED_LEVELS = ("beetle", "scientsbank", "istudio", "pt_asag", "alice_lp")
