@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import logging
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from functools import cache
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 
 from platformdirs import user_cache_dir
@@ -41,3 +44,24 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def keeping_edits(path: Path) -> Iterator[None]:
+    """For a block that writes `path`. If someone has changed it since the last such block, a copy is kept."""
+    receipt = cache_dir() / "written" / digest(path.resolve())
+    if os.path.isfile(receipt) and path.is_file() and receipt.read_bytes() != _checksum(path):
+        places = (path.with_stem(f"{path.stem}.old-{number}") for number in count(1))
+        kept = shutil.copy2(path, next(place for place in places if not place.exists()))
+        logging.getLogger("tefspan").warning(
+            f"{path} was edited after tefspan wrote it, and the new one lacks those edits. They are kept in "
+            f"{kept}. To use labels or marks from it, give it back with --labels or --marks."
+        )
+    yield
+    with suppress(OSError), replacing(receipt) as scratch:  # a job goes on without its cache
+        scratch.write_bytes(_checksum(path))
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

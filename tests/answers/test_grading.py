@@ -232,6 +232,23 @@ def test_an_output_can_be_marked_and_given_back(saying):
     assert list(second) == list(first) and list(second.final_score) == ["high", "mid"]
 
 
+@pytest.mark.parametrize("name", ["scores.csv", "scores.xlsx"])
+def test_an_edited_output_is_kept_when_the_job_runs_again(saying, caplog, name):
+    table = answers(["", ""], ["low", "mid"], student=["a", "b"])
+    out = Path(name)
+    for _ in range(2):
+        first = saying().score(table, RUBRICS, out=out)
+    assert list(Path().glob("scores*")) == [out]
+
+    edited = first.assign(final_score=["high", "mid"])
+    (edited.to_csv if out.suffix == ".csv" else edited.to_excel)(out, index=False)
+    for _ in range(2):
+        saying().score(table, RUBRICS, out=out)
+    [kept] = Path().glob("scores.old-*")
+    assert kept.name in caplog.text
+    assert list(saying().score(table, RUBRICS, marks=kept).final_score) == ["high", "mid"]
+
+
 def test_a_second_score_outside_the_rubric_is_refused(page):
     with pytest.raises(InputError, match="row 0: .* the score '7'"):
         page(answers(["low"], ["low"], other="7"), second_score="other")

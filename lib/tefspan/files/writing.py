@@ -22,7 +22,7 @@ from xlsxwriter.utility import xl_range
 
 from tefspan.errors import InputError, counted, listed
 from tefspan.files.table import as_cell, as_list, looks_like_formula, whole_characters
-from tefspan.storage import replacing
+from tefspan.storage import keeping_edits, replacing
 
 Choices: TypeAlias = Mapping[str, Sequence[Sequence[str]]]  # for a column, the values that each row may take
 
@@ -102,7 +102,7 @@ def _writing(path: Path) -> Iterator[None]:
 def write_table(
     frame: pd.DataFrame, path: Path, *, choices: Choices | None = None, also_typed: Sequence[str] = ()
 ) -> None:
-    """Write atomically, and so that no text runs as a formula.
+    """Write atomically, so that no text runs as a formula and nobody's edits are lost.
 
     xlsx offers `choices` in drop-downs. In the columns `also_typed`, a person may type several of them instead.
     """
@@ -110,7 +110,7 @@ def write_table(
     # A data frame of the user's own may hold half an emoji, which no format can store.
     frame = _map_texts(frame, whole_characters)
     check_fits(frame, path)
-    with _writing(path), replacing(path) as scratch:
+    with _writing(path), keeping_edits(path), replacing(path) as scratch:
         if suffix == ".xlsx":
             _write_workbook(frame, scratch, choices or {}, also_typed)
         elif suffix == ".jsonl":
