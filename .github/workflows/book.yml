@@ -20,7 +20,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
-          key: models-${{ hashFiles('lib/tefspan/engine/pins.py') }}
+          key: models-${{ hashFiles('lib/tefspan/engine/models.py') }}
           restore-keys: models-
       - run: .ci/run
       - run: make html

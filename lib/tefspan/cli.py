@@ -73,7 +73,7 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     _add(book, "--claim NAME", "only the runs that one claim needs, such as T1")
     _add(book, "--model NAME", "only the runs of one model, such as Qwen2.5-7B-Instruct")
     _add(book, "--dataset NAME", "only the runs on one data set, such as beetle")
-    _add(book, "--card NAME", "the card that the plan is for, such as T4 (default), L4 or A100")
+    _add(book, "--card NAME", "the card that the plan is for, such as T4 or L4; default: any measured")
     _add(book, "--load-in-4bit", "quantise the model, where a chapter can")
     _add(book, "--again", "repeat the runs that have their records")
 
@@ -88,8 +88,8 @@ def commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     _add(measure, "--codebook BOOK", "a YAML file, a table with a row per label, or `mind`", required=True)
     rules = "auto (default), branches, combined, tef, direct, soft_vote, majority_vote, or an ablation"
     _add(measure, "--rule NAME", rules)
-    corrections = "auto (default), none, descriptions, orders, threshold or labels"
-    _add(measure, "--correction NAME", f"for the model's lean: {corrections}")
+    corrections = "descriptions (default), none, orders, threshold, labels or auto"
+    _add(measure, "--correction NAME", f"for a sentence rule's lean: {corrections}")
     _add(measure, "--labels FILE ...", "a sheet that people have labelled")
     _add(measure, "--shares FILE", "also write each label's share, with its correction")
     _add(measure, "--validation FILE", "also write FILE_labels, FILE_confusion and FILE_agreement")
