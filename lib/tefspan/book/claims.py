@@ -270,7 +270,7 @@ def card(claim: Claim, folded: bool = False) -> str:
         parts.append("*The rows have changed since that sentence was written, so go by the rows.*")
     if claim.rows:
         state = "" if folded else " open"
-        parts.append(f'<details class="claim"{state}><summary>Rows ({claim.counts})</summary>')
+        parts.append(f'<details class="claim"{state}><summary>{_in_words(claim)}</summary>')
         parts += [_table(comparison, claim) for comparison in claim.comparisons]
         parts.append("</details>")
     if any(row.result == NOT_RUN for row in claim.rows):
@@ -278,6 +278,16 @@ def card(claim: Claim, folded: bool = False) -> str:
     elif not claim.rows:
         parts.append(f"It has no run. On a GPU: `tefspan book --profile gpu --claim {claim.key}`")
     return "\n\n".join(parts)
+
+
+def _in_words(claim: Claim) -> str:
+    """Such as `Its rows: 1 supports, 2 are unclear`."""
+    counts = Counter(row.result for row in claim.rows)
+    parts = []
+    for result, plural in zip(RESULTS, ["support", "contradict", "are unclear", "are not run"], strict=True):
+        if counts[result]:
+            parts.append(f"{counts[result]} {result if counts[result] == 1 else plural}")
+    return f"Its rows: {', '.join(parts)}"
 
 
 def _caption(comparison: Comparison) -> str:

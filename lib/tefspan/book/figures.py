@@ -183,6 +183,7 @@ def draw_panels(
     ax.set_yticks(list(names), list(names.values()))
     ax.set_ylim(row, -0.2)
     ax.grid(False, axis="y")
+    ax.tick_params(labeltop=lines > 25)  # on a phone, the foot of a tall figure is a screen away
     sns.despine(ax=ax, left=True)
     figure.supxlabel(_fill_evenly(unit, 70), fontsize=10, x=0.99, horizontalalignment="right")
     show(title)

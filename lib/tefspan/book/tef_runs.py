@@ -13,7 +13,7 @@ from tefspan.book.data import SETS
 from tefspan.engine.backend import Backend
 from tefspan.errors import unknown
 from tefspan.posts.codebook import built_in, read_codebook
-from tefspan.posts.sentence_rules import Judgments
+from tefspan.posts.sentence_rules import FITTED, Judgments
 from tefspan.statistics import FEWEST, Estimate
 from tefspan.storage import digest
 from tefspan.tef.corrections import geometric_mean, remove_lean
@@ -136,8 +136,8 @@ class Run:
         Speeches are resampled by bill, which opens their id, and the rest by post.
         """
         rule, _, correction = side.partition(" ")
-        if correction == "labels":
-            return self._fitted(rule)
+        if correction in FITTED:
+            return self._fitted(rule, correction)
         table = self.corrected(correction).table if correction else self.table
         return table[["id", "gold", "commonest"]].assign(
             seed=0,
@@ -146,7 +146,7 @@ class Run:
             confidence=table.get(f"{rule}_confidence"),
         )
 
-    def _fitted(self, rule: str) -> measures.Outcomes:
+    def _fitted(self, rule: str, correction: str) -> measures.Outcomes:
         """Each pair is decided by a fit on the labels of the other four fifths, if there are enough."""
         if len(self.items) < FEWEST:
             return self.outcomes(f"{rule} descriptions")
@@ -154,7 +154,7 @@ class Run:
         starts = np.cumsum([0, *map(len, posts[:-1])])
         judgments = Judgments(np.vstack(posts), starts, fusion_of(rule))
         names = list(map(str, self.table.index))  # in place of the texts, which a record does not hold
-        labels, p, _ = judgments.decide("labels", self.table.gold.to_dict(), names)
+        labels, p, _ = judgments.decide(correction, self.table.gold.to_dict(), names)
         return self.outcomes(rule).assign(predicted=labels, confidence=p[self.table.index, labels])
 
     def estimate(self, side: str, minus: str | None = None, measure: str = "accuracy") -> Estimate:
