@@ -137,7 +137,7 @@ class Run:
         """
         rule, _, correction = side.partition(" ")
         if correction in FITTED:
-            return self._fitted(rule, correction)
+            return self._fitted_by_dimension(rule, correction)
         table = self.corrected(correction).table if correction else self.table
         return table[["id", "gold", "commonest"]].assign(
             seed=0,
@@ -145,6 +145,14 @@ class Run:
             predicted=table[rule],
             confidence=table.get(f"{rule}_confidence"),
         )
+
+    def _fitted_by_dimension(self, rule: str, correction: str) -> measures.Outcomes:
+        """As in a job, each dimension has its own fit, since each has its own lean."""
+        parts = []
+        for name, part in self.by_dimension().items():
+            rows = self.table.index[self.table.dimension == name]
+            parts.append(part._fitted(rule, correction).set_axis(rows))
+        return pd.concat(parts).sort_index()
 
     def _fitted(self, rule: str, correction: str) -> measures.Outcomes:
         """Each pair is decided by a fit on the labels of the other four fifths, if there are enough."""
