@@ -20,27 +20,26 @@ T1:
   words: TEF beats asking once, and both votes
   chapter: tef/results
   sentence: >-
-    TEF beat its strongest rival in none of our runs. In three it fell far behind asking once, and one of those has
-    a model of the paper's size, asked the authors' way.
-  written_from: "contradicts: 3; is unclear: 3; is not run: 3"
+    TEF beat its strongest rival in none of our runs. In four it fell far behind asking once, and two of those have a
+    model of the paper's size, asked the authors' way and ours.
+  written_from: "contradicts: 4; is unclear: 4; is not run: 1"
   comparisons:
     - &main {kind: tef, methods: [tef], rivals: [direct, majority_vote, soft_vote], where: {style: authors|original, direct: "True"}}
 T2:
   words: TEF never trails by much on any of MIND's dimensions
   chapter: tef/results
   sentence: >-
-    On MIND's English sample, with both models, TEF trailed asking once on Politics and on Society by far more than
-    the paper's margin.
-  written_from: "contradicts: 4; is unclear: 8; is not run: 2"
+    In every run on MIND's English sample, TEF trailed asking once on Politics and on Society by far more than the
+    paper's margin, while the Chinese sample settles no dimension either way.
+  written_from: "contradicts: 7; is unclear: 17"
   comparisons:
     - {<<: *main, above: -2.6, by_dimension: true, where: {dataset: mind_.*, style: authors|original, direct: "True"}}
 T3:
   words: Either half of TEF still beats Soft Vote
   chapter: tef/ablations
   sentence: >-
-    Neither half fell clearly below Soft Vote, but both beat it only with SmolLM3-3B, and by far less than in the
-    paper.
-  written_from: "supports: 2; is unclear: 4; is not run: 3"
+    Neither half fell clearly below Soft Vote, but both beat it in only three runs, and by far less than in the paper.
+  written_from: "supports: 3; is unclear: 5; is not run: 1"
   comparisons:
     - {<<: *main, methods: [tef_no_entropy, tef_no_log_odds], rivals: [soft_vote]}
 T4:
@@ -48,7 +47,7 @@ T4:
   chapter: tef/calibration
   sentence: >-
     TEF was the best calibrated only on film reviews with one model, and on speeches and MIND it was clearly not.
-  written_from: "supports: 1; contradicts: 4; is unclear: 1; is not run: 3"
+  written_from: "supports: 1; contradicts: 6; is unclear: 1; is not run: 1"
   comparisons:
     - {<<: *main, measure: calibration, paper: TEF's is lowest}
 T5:
@@ -189,18 +188,18 @@ A2:
   words: Removing the model's lean makes TEF more accurate
   chapter: tef/results
   sentence: >-
-    It helped greatly in two runs, did clear harm in the one with our largest model, and made no clear difference in
-    the others.
-  written_from: "supports: 2; contradicts: 1; is unclear: 3; is not run: 3"
+    It helped greatly in two runs, did clear harm in both of our largest model's runs in English, and made no clear
+    difference in the others.
+  written_from: "supports: 2; contradicts: 2; is unclear: 4; is not run: 1"
   comparisons:
     - {<<: *main, methods: [tef descriptions], rivals: [tef], paper: ""}
 A3:
   words: A fit to labelled posts improves TEF's confidence
   chapter: tef/calibration
   sentence: >-
-    It helped on speeches and on MIND, and made no difference on film reviews, where the confidence was already
-    good. With our largest model it only made TEF less sure, and no more often right.
-  written_from: "supports: 4; is unclear: 2; is not run: 3"
+    It helped on speeches and on MIND, and made no difference on film reviews, where the confidence was already good.
+    With our largest model it only made TEF less sure, and not clearly more often right.
+  written_from: "supports: 6; is unclear: 2; is not run: 1"
   comparisons:
     - {<<: *main, methods: [tef labels], rivals: [tef], measure: brier, paper: ""}
 A6:

@@ -60,8 +60,16 @@ def test_the_second_finding_is_of_our_worst_case(runs):
 
 
 def test_the_findings_say_that_neither_correction_made_the_largest_model_more_accurate(runs):
-    assert runs[0].estimate("tef descriptions", "tef").high < 0
-    assert runs[0].estimate("tef labels", "tef").value <= 0
+    for run in (run for run in runs if run.model == runs[0].model):
+        assert (run.estimate("tef descriptions", "tef").high < 0) == (run.mind_language == "en")
+        assert run.estimate("tef labels", "tef").low < 0
+
+
+def test_robustness_says_that_our_prompt_is_not_why_tef_loses(runs):
+    theirs, ours = (run for run in runs if (run.model, run.dataset) == (runs[0].model, "mind_en_sample"))
+    assert (theirs.style, ours.style) == ("authors", "original")
+    assert all(ours.score(rule) >= theirs.score(rule) for rule in ("tef", *tef_runs.BASELINES))
+    assert abs(ours.estimate("tef", "direct").value - theirs.estimate("tef", "direct").value) < 2
 
 
 def test_ablations_says_that_either_half_does_about_as_well_as_the_whole(runs, found):
