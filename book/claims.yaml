@@ -164,9 +164,9 @@ R9:
   words: On another task RUSPAN loses at most a point, and gains on an unseen target
   chapter: ruspan/tasks
   sentence: >-
-    We have not run it, and in the paper's own table the gain on the unseen target appears with one model and is
-    reversed with the other.
-  written_from: "is not run: 2"
+    With one seed, RUSPAN was about level with a classifier on the seen targets and far behind it on the unseen one,
+    as with the paper's smaller model; but on that target another seed could undo even so large a gap.
+  written_from: "contradicts: 1; is unclear: 1"
   comparisons:
     - &task
       <<: *trained
