@@ -62,7 +62,9 @@ def test_the_second_finding_is_of_our_worst_case(runs):
 def test_the_findings_say_that_neither_correction_made_the_largest_model_more_accurate(runs):
     for run in (run for run in runs if run.model == runs[0].model):
         assert (run.estimate("tef descriptions", "tef").high < 0) == (run.mind_language == "en")
-        assert run.estimate("tef labels", "tef").low < 0
+        fitted = run.estimate("tef labels", "tef")
+        assert fitted.low < 0
+        assert fitted.value <= 0 or run.mind_language == "zh"
 
 
 def test_robustness_says_that_our_prompt_is_not_why_tef_loses(runs):
