@@ -29,6 +29,10 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:24]
 
 
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def provenance() -> dict[str, object]:
     """What a job notes so that its result can be cited."""
     return {"versions": {name: _version_of(name) for name in _PACKAGES}, "date": date.today().isoformat()}
@@ -50,7 +54,8 @@ def replacing(path: Path) -> Iterator[Path]:
 def keeping_edits(path: Path) -> Iterator[None]:
     """For a block that writes `path`. If someone has changed it since the last such block, a copy is kept."""
     receipt = cache_dir() / "written" / digest(path.resolve())
-    if os.path.isfile(receipt) and path.is_file() and receipt.read_bytes() != _checksum(path):
+    was_written = os.path.isfile(receipt) and path.is_file()
+    if was_written and receipt.read_bytes() != checksum(path.read_bytes()).encode():
         places = (path.with_stem(f"{path.stem}.old-{number}") for number in count(1))
         kept = shutil.copy2(path, next(place for place in places if not place.exists()))
         logging.getLogger("tefspan").warning(
@@ -59,9 +64,4 @@ def keeping_edits(path: Path) -> Iterator[None]:
         )
     yield
     with suppress(OSError), replacing(receipt) as scratch:  # a job goes on without its cache
-        scratch.write_bytes(_checksum(path))
-
-
-def _checksum(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+        scratch.write_text(checksum(path.read_bytes()))

@@ -21,7 +21,7 @@ from tefspan.ruspan.questions import Answer, Question
 from tefspan.ruspan.settings import ZERO_SHOT, Settings, papers_settings
 from tefspan.ruspan.training import fit, processes
 from tefspan.statistics import tempered
-from tefspan.storage import digest
+from tefspan.storage import checksum, digest
 
 
 class AdapterScorer:
@@ -34,7 +34,7 @@ class AdapterScorer:
         )
         self.network = network
         self._weights = network.snapshot()
-        self._checksum = stored.checksum(self.serialised())
+        self._checksum = checksum(self.serialised())
         network.merge(prepare=not to_int8)
         if to_int8 and not round_to_int8(backbone):
             raise InputError(

@@ -207,8 +207,8 @@ def upload(roll: Roll, totals: pd.DataFrame, title: str) -> pd.DataFrame:
         grade = export.find("grade|bewertung")
         most = np.nan if grade is None else stated_in(export.headers[grade])
         scale = most / totals.out_of
-        is_scaled_already = ~(abs(scale - 1) > 0.01)  # each mark, and then rounded
-        total *= scale.mask(is_scaled_already, 1)
+        needs_scaling = abs(scale - 1) > 0.01  # nearer than that, it has scaled and rounded each mark
+        total *= scale.where(needs_scaling, 1)
     return with_columns(pd.DataFrame(students), total.round(2).to_frame(title).convert_dtypes())
 
 

@@ -1,6 +1,5 @@
 """A scorer's folder: a description in JSON, and the weights that it vouches for."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +17,7 @@ from tefspan.answers.roll import LOG
 from tefspan.answers.rubrics import level_values
 from tefspan.errors import InputError
 from tefspan.ruspan.questions import Answer, Question
-from tefspan.storage import digest, replacing
+from tefspan.storage import checksum, digest, replacing
 
 FORMAT = 3
 DESCRIPTION = "scorer.json"
@@ -133,10 +132,6 @@ def read_scorer(folder: str | Path) -> tuple[Description, bytes]:
         if description.checksum and description.checksum != checksum(weights):
             raise ValueError(f"{WEIGHTS} fails its checksum, so it is damaged or another scorer's")
     return description, weights
-
-
-def checksum(weights: bytes) -> str:
-    return hashlib.sha256(weights).hexdigest()
 
 
 def write(folder: Path, description: Description, weights: bytes) -> None:

@@ -76,7 +76,9 @@ class Models:
         given = self.hardware
         return open_backend(given.model, self.base_url, given.device, given.precision, given.load_in_4bit)
 
-    _server = cached_property(_open_backend)
+    @cached_property
+    def _server(self) -> Backend:
+        return self._open_backend()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the server's connection, which holds its key."""
