@@ -109,14 +109,21 @@ def book(root, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def run_cells(root):
-    """Execute a chapter in this process, as far as the cell tagged `until`, and return its names."""
+    """Execute a chapter in this process, as far as the cell tagged `until`, and return its names.
 
-    def run(chapter, given, until="records"):
+    `edits` maps a piece of its code, which must stand there once, to what a reader types in its place.
+    """
+
+    def run(chapter, given, until="records", edits=()):
+        cells = nbformat.read(root / f"notebooks/{chapter}.ipynb", 4).cells
+        cells = [cell for cell in cells if cell.cell_type == "code"]
+        for old, new in dict(edits).items():
+            [cell] = [cell for cell in cells for _ in range(cell.source.count(old))]
+            cell.source = cell.source.replace(old, new)
         names = {}
-        for cell in nbformat.read(root / f"notebooks/{chapter}.ipynb", 4).cells:
+        for cell in cells:
             tags = cell.metadata.get("tags", [])
-            if cell.cell_type == "code":
-                exec(cell.source, names)
+            exec(cell.source, names)
             if "parameters" in tags:
                 names |= given
             if until in tags:

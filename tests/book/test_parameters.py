@@ -33,3 +33,9 @@ def test_values_are_coerced_in_place_and_the_check_can_run_again():
 def test_mistakes_stop_the_run(injected, cause):
     with pytest.raises(InputError, match=cause):
         check_parameters(namespace(**injected))
+
+
+def test_a_count_that_a_chapter_cannot_do_without_is_never_zero():
+    assert check_parameters(namespace(limit=0))["limit"] == 0
+    with pytest.raises(InputError, match="draws must be a whole number, 1 or more, not 0"):
+        check_parameters({"__annotations__": {"draws": int}, "draws": 0})

@@ -13,7 +13,7 @@ from typing import Any
 warnings.filterwarnings("ignore", "IProgress not found")
 
 from IPython.display import display
-from pydantic import NonNegativeFloat, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
 from tefspan.book.records import book_root
 from tefspan.errors import InputError, unknown
@@ -25,6 +25,20 @@ _WANTED: dict[type, tuple[Any, str]] = {
     float: (NonNegativeFloat, "a number, 0 or more"),
     str: (str, "text (pass it with -r, not -p)"),
 }
+# Counts of which a chapter needs at least one. For most others, 0 means all or none.
+_NEVER_ZERO = [
+    "bins",
+    "class_size",
+    "documents",
+    "draws",
+    "labelled",
+    "max_tokens",
+    "questions",
+    "rounds",
+    "sentences",
+    "steps",
+]
+_A_COUNT = PositiveInt, "a whole number, 1 or more"
 
 
 def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
@@ -41,7 +55,7 @@ def check_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
         namespace[_CHECKED] = declared
     for name, kind in namespace[_CHECKED].items():
         value = namespace[name]
-        checked, words = _WANTED[kind]
+        checked, words = _A_COUNT if name in _NEVER_ZERO else _WANTED[kind]
         try:  # strictly for True and False, which would pass for numbers
             namespace[name] = TypeAdapter(checked).validate_python(value, strict=isinstance(value, bool))
         except ValidationError:
