@@ -22,7 +22,7 @@ T1:
   sentence: >-
     TEF beat its strongest rival in none of our runs. In four it fell far behind asking once, and two of those have a
     model of the paper's size, asked the authors' way and ours.
-  written_from: "contradicts: 4; is unclear: 4; is not run: 1"
+  written_from: "4 contradict, 4 are unclear, 1 is not run"
   comparisons:
     - &main {kind: tef, methods: [tef], rivals: [direct, majority_vote, soft_vote], where: {style: authors|original, direct: "True"}}
 T2:
@@ -31,7 +31,7 @@ T2:
   sentence: >-
     In every run on MIND's English sample, TEF trailed asking once on Politics and on Society by far more than the
     paper's margin, while the Chinese sample settles no dimension either way.
-  written_from: "contradicts: 7; is unclear: 17"
+  written_from: "7 contradict, 17 are unclear"
   comparisons:
     - {<<: *main, above: -2.6, by_dimension: true, where: {dataset: mind_.*, style: authors|original, direct: "True"}}
 T3:
@@ -39,7 +39,7 @@ T3:
   chapter: tef/ablations
   sentence: >-
     Neither half fell clearly below Soft Vote, but both beat it in only three runs, and by far less than in the paper.
-  written_from: "supports: 3; is unclear: 5; is not run: 1"
+  written_from: "3 support, 5 are unclear, 1 is not run"
   comparisons:
     - {<<: *main, methods: [tef_no_entropy, tef_no_log_odds], rivals: [soft_vote]}
 T4:
@@ -47,7 +47,7 @@ T4:
   chapter: tef/calibration
   sentence: >-
     TEF was the best calibrated only on film reviews with one model, and on speeches and MIND it was clearly not.
-  written_from: "supports: 1; contradicts: 6; is unclear: 1; is not run: 1"
+  written_from: "1 supports, 6 contradict, 1 is unclear, 1 is not run"
   comparisons:
     - {<<: *main, measure: calibration, paper: TEF's is lowest}
 T5:
@@ -55,7 +55,7 @@ T5:
   chapter: tef/robustness
   sentence: >-
     Under another prompt TEF was never clearly the best, and twice it clearly lost to asking once.
-  written_from: "contradicts: 2; is unclear: 2; is not run: 2"
+  written_from: "2 contradict, 2 are unclear, 2 are not run"
   comparisons:
     - {<<: *main, where: {style: .*(verbose|minimal), direct: "True"}, paper: TEF is best}
 T6:
@@ -64,7 +64,7 @@ T6:
   sentence: >-
     Judging each sentence took about three times as long as asking once, when nothing was shared between the
     prompts.
-  written_from: "supports: 1"
+  written_from: "1 supports"
   comparisons:
     - kind: tef_speed
       methods: ["Direct, sorted batches"]
@@ -80,7 +80,7 @@ R1:
   sentence: >-
     On every test RUSPAN was within the noise of the better of a classifier and retrieval, though our intervals are
     mostly too wide to rule out a loss of 3 points.
-  written_from: "supports: 1; is unclear: 4; is not run: 1"
+  written_from: "1 supports, 4 are unclear, 1 is not run"
   comparisons:
     - &trained
       kind: ruspan
@@ -94,7 +94,7 @@ R2:
   sentence: >-
     We could not tell RUSPAN from trained generation on any test, since every gap was within the noise, and we did
     not run answer-rubric alignment.
-  written_from: "is unclear: 5"
+  written_from: "5 are unclear"
   comparisons:
     - {<<: *trained, rivals: [trained_generation, answer_rubric_alignment], above: 0}
 R3:
@@ -103,7 +103,7 @@ R3:
   sentence: >-
     As in the paper, RIM led on the Portuguese set and trailed on the German one, but here it also trailed on
     iStudio; each gap is larger than the noise, and yet none is clear over so few questions.
-  written_from: "is unclear: 3"
+  written_from: "3 are unclear"
   comparisons:
     - {<<: *trained, methods: [rim_reindexed], rivals: [ruspan_no_align], above: 0, table: transfer}
     - {<<: *trained, methods: [rim], rivals: [ruspan_no_align], above: 0, table: transfer}
@@ -113,7 +113,7 @@ R4:
   sentence: >-
     RUSPAN was faster than retrieval in the middle round but not in every round, on a machine that was busy with
     other work.
-  written_from: "is unclear: 1"
+  written_from: "1 is unclear"
   comparisons:
     - kind: ruspan_speed
       methods: [RUSPAN]
@@ -129,7 +129,7 @@ R5:
   sentence: >-
     The middle level was the hardest in every test, and RUSPAN was neither clearly better nor clearly worse on it
     than its strongest rival.
-  written_from: "supports: 8; is unclear: 6; is not run: 2"
+  written_from: "8 support, 6 are unclear, 2 are not run"
   comparisons:
     - {<<: *trained, rivals: [], measure: ends_over_middle, above: 0, paper: the middle is hardest}
     - <<: *trained
@@ -141,7 +141,7 @@ R6:
   chapter: ruspan/rubrics
   sentence: >-
     We have not run it, and only a gain larger than the noise would count against it.
-  written_from: "is not run: 1"
+  written_from: "1 is not run"
   comparisons:
     - {<<: *trained, methods: [sequence_classification_no_rubric], rivals: [sequence_classification], paper: no gain}
 R7:
@@ -149,7 +149,7 @@ R7:
   chapter: ruspan/rubrics
   sentence: >-
     We have not run it, and a gap within the noise would not show that either kind of rubric is better.
-  written_from: "is not run: 1"
+  written_from: "1 is not run"
   comparisons:
     - {<<: *trained, methods: [ruspan_no_align names_only], rivals: [ruspan_no_align], paper: at times as good}
 R8:
@@ -166,7 +166,7 @@ R9:
   sentence: >-
     With one seed, RUSPAN was about level with a classifier on the seen targets and far behind it on the unseen one,
     as with the paper's smaller model; but on that target another seed could undo even so large a gap.
-  written_from: "contradicts: 1; is unclear: 1"
+  written_from: "1 contradicts, 1 is unclear"
   comparisons:
     - &task
       <<: *trained
@@ -181,7 +181,7 @@ A1:
   chapter: tef/efficiency
   sentence: >-
     It was several times as fast as plain batches.
-  written_from: "supports: 1"
+  written_from: "1 supports"
   comparisons:
     - {kind: tef_speed, methods: [tefspan], rivals: ["transformers, sorted batches"], measure: speed, above: 1}
 A2:
@@ -190,7 +190,7 @@ A2:
   sentence: >-
     It helped greatly in two runs, did clear harm in both of our largest model's runs in English, and made no clear
     difference in the others.
-  written_from: "supports: 2; contradicts: 2; is unclear: 4; is not run: 1"
+  written_from: "2 support, 2 contradict, 4 are unclear, 1 is not run"
   comparisons:
     - {<<: *main, methods: [tef descriptions], rivals: [tef], paper: ""}
 A3:
@@ -199,7 +199,7 @@ A3:
   sentence: >-
     It helped on speeches and on MIND, and made no difference on film reviews, where the confidence was already good.
     With our largest model it only made TEF less sure, and not clearly more often right.
-  written_from: "supports: 6; is unclear: 2; is not run: 1"
+  written_from: "6 support, 2 are unclear, 1 is not run"
   comparisons:
     - {<<: *main, methods: [tef labels], rivals: [tef], measure: brier, paper: ""}
 A6:
@@ -207,6 +207,6 @@ A6:
   chapter: ruspan/levels
   sentence: >-
     It lowered the calibration error in all tests but one, and clearly so only where the questions were new.
-  written_from: "supports: 3; is unclear: 6; is not run: 1"
+  written_from: "3 support, 6 are unclear, 1 is not run"
   comparisons:
     - {<<: *trained, methods: [ruspan_no_align tempered], rivals: [ruspan_no_align], measure: calibration, above: 0, paper: ""}

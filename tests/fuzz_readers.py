@@ -23,7 +23,7 @@ import atheris
 import pandas as pd
 
 with atheris.instrument_imports(include=["tefspan"]):
-    from tefspan.answers.roll import read_roll
+    from tefspan.answers.reading import read_roll
     from tefspan.answers.rubrics import level_values, read_rubrics
     from tefspan.errors import InputError
     from tefspan.files.reading import read_table

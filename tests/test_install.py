@@ -1,5 +1,6 @@
 """The package, installed outside the checkout. Its dependencies are borrowed from this environment."""
 
+import json
 import os
 import re
 import subprocess
@@ -82,6 +83,14 @@ def test_the_commands_for_a_users_own_files_run_as_printed_with_the_default_mode
     )
     assert (labelled.prediction == labelled.label).mean() >= 0.75
     assert (mine / "review.xlsx").is_file()
+
+    described = {"yes": "The writer mentions the acting.", "no": "The writer does not mention the acting."}
+    acting = {"question": "Does the writer mention the acting?", "labels": described}
+    film = (mine / "codebook.yaml").read_text()
+    (mine / "codebook.yaml").write_text(json.dumps({"dimensions": {"acting": acting}}))
+    shell(next(line for line in "".join(tour).splitlines() if "tefspan measure" in line), where=mine)
+    assert set(pd.read_csv(mine / "labels.csv").prediction) == set(described)  # the tour's exercise
+    (mine / "codebook.yaml").write_text(film)
 
     [readme] = [block for block in printed(root / "README.md") if "tefspan measure" in block]
     shell(readme.replace("source .venv/bin/activate", ""))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tefspan.answers.outputs import marking_sheet
-from tefspan.answers.roll import read_roll
+from tefspan.answers.reading import read_roll
 from tefspan.answers.rubrics import RubricSource
 from tefspan.errors import InputError, counted
 from tefspan.files.reading import read_table

@@ -50,14 +50,19 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def place_for_old(folder: Path, name: str, suffix: str = "") -> Path:
+    """The first of `name.old-1`, `name.old-2` and so on that is free."""
+    places = (folder / f"{name}.old-{number}{suffix}" for number in count(1))
+    return next(place for place in places if not place.exists())
+
+
 @contextmanager
 def keeping_edits(path: Path) -> Iterator[None]:
     """For a block that writes `path`. If someone has changed it since the last such block, a copy is kept."""
     receipt = cache_dir() / "written" / digest(path.resolve())
     was_written = os.path.isfile(receipt) and path.is_file()
     if was_written and receipt.read_bytes() != checksum(path.read_bytes()).encode():
-        places = (path.with_stem(f"{path.stem}.old-{number}") for number in count(1))
-        kept = shutil.copy2(path, next(place for place in places if not place.exists()))
+        kept = shutil.copy2(path, place_for_old(path.parent, path.stem, path.suffix))
         logging.getLogger("tefspan").warning(
             f"{path} was edited after tefspan wrote it, and the new one lacks those edits. They are kept in "
             f"{kept}. To use labels or marks from it, give it back with --labels or --marks."

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from tefspan import InputError
 from tefspan.answers.outputs import marking_sheet
-from tefspan.answers.roll import read_roll
+from tefspan.answers.reading import read_roll
 from tefspan.answers.rubrics import read_rubrics
 from tefspan.files.reading import read_table
 from tefspan.files.writing import write_table

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from tefspan import InputError
-from tefspan.answers.roll import read_roll
+from tefspan.answers.reading import read_roll
 from tefspan.answers.rubrics import read_rubrics
 from tefspan.ruspan.questions import Question
 

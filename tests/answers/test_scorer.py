@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tefspan
-from tefspan.answers.roll import read_roll
+from tefspan.answers.reading import read_roll
 from tefspan.engine.backbone import Backbone
 from tefspan.ruspan.settings import METHODS, ZERO_SHOT
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import tefspan
 from tefspan.answers import adapter_scorer, frozen, train
-from tefspan.answers.roll import read_roll
+from tefspan.answers.reading import read_roll
 from tefspan.engine import int8
 from tefspan.engine.loading import load_backbone
 

@@ -308,17 +308,34 @@ def test_the_language_decides_the_prompt(tiny, rule, descriptions, language, is_
 def test_another_language_takes_the_multilingual_models(tiny, monkeypatch, text, language, is_english):
     asked = []
     monkeypatch.setattr(
-        "tefspan.engine.loading.model_to_measure", lambda english, *_: asked.append(english) or tiny
+        "tefspan.engine.loading.model_to_measure", lambda english, **_: asked.append(english) or tiny
     )
     monkeypatch.setattr(embeddings, "MULTILINGUAL" if is_english else "FOR_ENGLISH", "no/such-model")
     result = tefspan.measure(pd.DataFrame({"text": [text]}), topics(), language=language)
-    assert asked == [is_english] and "encoder" in result.info
+    assert asked[0] == is_english and "encoder" in result.info
+    assert (result.info["language"] == "en") == is_english
 
 
 @pytest.mark.parametrize(("foreign", "is_english"), [(0, True), (50, True), (400, False), (1000, False)])
 def test_a_table_with_a_good_part_in_another_language_is_not_english(foreign, is_english):
     texts = ["It has rained all day."] * (1000 - foreign) + ["Il a plu pendant toute la journée."] * foreign
-    assert models.are_english(texts) == is_english
+    assert models.language_of_table(texts) == ("en" if is_english else "fr")
+
+
+@pytest.mark.parametrize("rule", ["branches", "tef"])
+def test_a_few_foreign_posts_are_flagged_where_the_default_model_knows_only_english(tiny, monkeypatch, rule):
+    posts = pd.DataFrame(
+        {"text": ["It has rained all day."] * 9 + ["", "Hoy ha llovido durante todo el día."]}
+    )
+    monkeypatch.setattr("tefspan.engine.loading._FOR_ENGLISH", tiny)
+    with pytest.warns(UserWarning, match="the rows of 1 post in other languages"):
+        documents = tefspan.measure(posts, topics(), rule=rule, device="cpu").documents
+    assert list(documents.flag) == [""] * 9 + ["empty text", "not in English"]
+    for her_own_choice in [{"language": "en"}, {"model": tiny}]:
+        assert (
+            tefspan.measure(posts, topics(), rule=rule, device="cpu", **her_own_choice).documents.flag[10]
+            == ""
+        )
 
 
 def test_an_encoder_alone_measures_and_loads_no_language_model(encoder, monkeypatch):

@@ -1,24 +1,21 @@
-"""A class, read and checked: each answer with its student and the teacher's mark, from the file or a sheet."""
+"""A class: each answer with its student and the teacher's mark, and how her later marks find their answers."""
 
 import logging
 import re
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
 from math import isnan, nan
 
 import pandas as pd
 
-from tefspan.answers import exports
-from tefspan.answers.exports import LONG, MAXIMUM, WIDE, Cell, Export, as_number, first_known, key_of
-from tefspan.answers.rubrics import RubricSource, level_key, level_values, read_rubrics
-from tefspan.answers.students import Attempt, grouped, read_attempts, repeaters
-from tefspan.errors import InputError, Mistakes, counted, listed
+from tefspan.answers.exports import LONG, Cell, Export, as_number
+from tefspan.answers.rubrics import level_key, level_values
+from tefspan.answers.students import Attempt, grouped
+from tefspan.errors import InputError, Mistakes, listed
 from tefspan.files.table import (
     Table,
-    TableSource,
-    as_list,
     means_nothing,
     plain_text,
     unguarded,
@@ -26,15 +23,11 @@ from tefspan.files.table import (
 )
 from tefspan.ruspan.questions import Answer, Question
 
-Sheets = TableSource | Sequence[TableSource] | None
 WHY = "why"  # the column that makes a sheet one of answers under review, which are no random draw
 OUR_COLUMNS = re.compile(r"prediction|confidence|flag|final_score|scored_by|p_.+")
 LOG = logging.getLogger("tefspan")
 _ROUNDING = 0.0051  # exports round to two places
-_SUMMARY = re.compile(rf"(?:\w+_)?(?:average|mean|median|total)|{MAXIMUM}")
 _UNMARKED = re.compile(r"(?:requires|needs) grading|not (?:yet )?graded|ungraded|.*bewert.*", re.IGNORECASE)
-_LETTER = re.compile(r"[^\W\d_]")
-_PROSE = re.compile(r"(?:[^\W\d_]{2,}\W+){3}|[^\W\d_]{2,}[.!?。]$")
 
 
 class Worth:
@@ -164,136 +157,7 @@ class Roll:
                 raise self.export.stop(f"{cause} {remedy}", each.place)
 
 
-def read_roll(
-    source: TableSource,
-    rubrics: RubricSource,
-    marks: Sheets = None,
-    *,
-    columns: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    limit: int | None = None,
-) -> Roll:
-    """`limit` keeps the first students, as many as it takes to have so many answers."""
-    questions = read_rubrics(rubrics)
-    roll = _roll_of(Export(source, questions, columns or {}, encoding, sheet))
-    if sheets := [_roll_of(Export(each, questions, {})) for each in as_list(marks)]:
-        _take_sheets(roll, sheets)
-    if limit:
-        roll = _first_students(roll, limit)
-    LOG.info(_account(roll))
-    return roll
-
-
-def _roll_of(export: Export) -> Roll:
-    _check_questions(export)
-    cells = export.cells if export.system == LONG else _without_summaries(export)
-    is_long = export.system in (LONG, exports.BLACKBOARD_LONG)
-    places = {export.keys[at]: at for at in reversed(export.left_alone)}
-    titles = [cell.title for cell in export.cells] if is_long else None
-    attempts = read_attempts(export.table, places, titles, is_vouched=export.system not in (LONG, WIDE))
-    if export.system in (exports.CANVAS, exports.GOOGLE_FORMS):
-        _doubt_zeros(cells)
-    responses = _responses(export, [cell for cell in cells if cell.question_id], attempts)
-    others = [cell for cell in cells if cell.is_asked and not cell.question_id]
-    roll = Roll(export, export.questions, responses, others, attempts)
-    if not is_long:
-        roll.refuse_repeats("Rename one of its columns.")
-    for each, mark in zip(responses, roll.marks_in([each.mark for each in responses]), strict=True):
-        each.level, each.points = mark
-        each.is_reviewed = WHY in export.keys
-    if export.system == LONG and {"prediction", "final_score", "scored_by"} <= set(export.keys):
-        _take_edited_finals(roll)
-    return roll
-
-
-def _check_questions(export: Export) -> None:
-    """A question whose wording differs a little from the rubrics' must not drop out of the totals."""
-    found = {cell.question_id for cell in export.cells}
-    missing = listed(repr(key) for key in export.questions if key not in found)
-    strangers = list(dict.fromkeys(cell.title for cell in export.cells if not cell.question_id))
-    if not any(found):
-        raise export.stop(
-            f"it has no column `question_id`, and no question with the id or the text of {missing}. It has: "
-            f"{listed(strangers or export.headers, most=40)}. Name each with --column ID=HEADER. Moodle's own "
-            "headers are known in English and German."
-        )
-    for at in export.left_alone if export.system == WIDE else []:
-        may_hold_answers = not re.search("name|student", export.keys[at])
-        if "?" in export.headers[at] or (may_hold_answers and any(map(_PROSE.search, export.column(at)))):
-            strangers.append(export.headers[at])
-    if missing and strangers:
-        raise export.stop(
-            f"no question has the id or the text of {missing}, and the rubrics lack {listed(map(repr, strangers))}."
-            " If they are the same, say so with --column ID=HEADER, where HEADER may be the question's text in "
-            "this file. If not, give rubrics for this quiz's questions alone."
-        )
-
-
-def _without_summaries(export: Export) -> list[Cell]:
-    """A row of averages or of the points possible is no student. The latter says what marks are out of."""
-    columns = [export.column(at) for at in export.left_alone]
-    kept: list[Cell] = []
-    maxima = {}
-    for place, row in grouped(export.cells, lambda cell: cell.place).items():
-        answers = "".join(cell.answer for cell in row)
-        own_cells = [column[place] for column in columns]
-        has_points = any(as_number(cell.mark) > 0 for cell in row)
-        has_only_marks = has_points and not answers
-        keys = [] if _LETTER.search(answers) else map(key_of, own_cells[:2])
-        summary = next(filter(_SUMMARY.fullmatch, keys), "")
-        if summary and (summary != "max" or has_only_marks):  # Max may be a student
-            if re.fullmatch(MAXIMUM, summary):
-                maxima = {
-                    cell.title: first_known(as_number(cell.mark), as_number(cell.answer)) for cell in row
-                }
-        elif has_only_marks and export.system == WIDE:
-            raise export.stop(
-                "this row has marks and no answers. If it is no student's, delete it, or call it `Average` or "
-                "`Points possible`. If it is, write a note in place of an answer.",
-                place,
-            )
-        elif answers or any(own_cells) or not columns:
-            kept += row
-    if not kept:
-        raise export.stop("there are no students.")
-    return [replace(cell, out_of=first_known(cell.out_of, maxima.get(cell.title, nan))) for cell in kept]
-
-
-def _responses(export: Export, cells: list[Cell], attempts: list[Attempt]) -> list[Response]:
-    stated = grouped((cell for cell in cells if cell.out_of > 0), lambda cell: cell.question_id)
-    maxima = {key: {cell.out_of for cell in own} for key, own in stated.items()}
-    worth_of = cache(lambda key, out_of: Worth(export.questions[key], out_of))
-    responses = []
-    for cell in cells:
-        possible = {cell.out_of} if cell.out_of > 0 else maxima.get(cell.question_id, {0})
-        if len(possible) > 1 and cell.is_asked:
-            cause = f"the marks of {cell.question_id!r} are out of several numbers, and this row has none."
-            raise export.stop(f"{cause} Use one.", cell.place)
-        text = " ".join(cell.answer.split()) if cell.is_asked else ""
-        worth = worth_of(cell.question_id, max(possible))
-        responses.append(Response(**vars(cell), attempt=attempts[cell.place], text=text, worth=worth))
-    return responses
-
-
-def _doubt_zeros(cells: list[Cell]) -> None:
-    """Canvas and Google Forms give 0 to an answer that nobody has read.
-
-    Where some answer to a question has no mark at all, the file tells the two apart. Where none has points,
-    nobody has begun. Otherwise each 0 may be unread, and a person must decide.
-    """
-    for own in grouped(cells, lambda cell: cell.title).values():
-        tells_apart = any(cell.answer and isnan(as_number(cell.mark)) for cell in own)
-        is_begun = any(as_number(cell.mark) > 0 for cell in own)
-        if not own[0].question_id and (is_begun or not any(_PROSE.search(cell.answer) for cell in own)):
-            continue  # outside the rubrics, only an untouched essay can be told from what the system marks itself
-        for cell in own:
-            if as_number(cell.mark) == 0 and not (tells_apart and cell.answer):
-                cell.mark = ""
-                cell.may_be_unread = is_begun and bool(cell.answer)
-
-
-def _take_edited_finals(roll: Roll) -> None:
+def take_edited_finals(roll: Roll) -> None:
     """In an output that comes back, a `final_score` that is not the scorer's is a person's mark."""
     export = roll.export
     last = {key: at for at, key in enumerate(export.keys)}
@@ -315,7 +179,7 @@ def _take_edited_finals(roll: Roll) -> None:
         each.may_be_unread = source == "export" and not each.is_marked
 
 
-def _take_sheets(roll: Roll, sheets: list[Roll]) -> None:
+def take_sheets(roll: Roll, sheets: list[Roll]) -> None:
     """A mark on a sheet goes to its student's answer or to nobody, and takes the place of one in the table."""
     by_text = grouped(roll.responses, _as_compared)
     known = {word for each in roll.attempts for word in each.known_as}
@@ -365,42 +229,3 @@ def _whose(roll: Roll, mark: Response, alike: list[Response], known: set[str], w
 
 def _as_compared(response: Response) -> tuple[str, str]:
     return response.question_id, "".join(plain_text(unguarded(response.text)).split()).casefold()
-
-
-def _first_students(roll: Roll, limit: int) -> Roll:
-    kept = set()
-    for student, own in grouped(roll.responses, lambda each: each.attempt.student).items():
-        if limit > 0:
-            kept.add(student)
-        limit -= len(own)
-    return replace(roll, responses=[each for each in roll.responses if each.attempt.student in kept])
-
-
-def _account(roll: Roll) -> str:
-    export, responses, by_question = roll.export, roll.responses, roll.by_question
-    maxima = [f"{key} {max(each.worth.out_of for each in own):g}" for key, own in by_question.items()]
-    counts = [
-        counted(len({each.student for each in roll.attempts}), "student"),
-        counted(len(by_question), "question"),
-        counted(sum(each.text != "" for each in responses), "answer"),
-        counted(sum(each.is_marked for each in responses), "mark"),
-    ]
-    notes = {
-        f"Read {export.table.name} as {export.system}": counts,
-        "Marks are out of": maxima,
-        "Students with several attempts": repeaters(roll.attempts),
-        "Not attempted": [each.label for each in roll.attempts if each not in roll.finished],
-        "In the totals as the file marks them": [each.title for each in roll.others if each.mark is not None],
-        "Not in the totals, since the file has no marks for them": [
-            each.title for each in roll.others if each.mark is None
-        ],
-        "In the rubrics, but not in the file": [key for key in roll.questions if key not in by_question],
-        "Columns left alone": [export.headers[at] for at in export.left_alone],
-    }
-    lines = [f"{note}: {listed(dict.fromkeys(names))}." for note, names in notes.items() if names]
-    if zeros := sum(each.may_be_unread for each in responses):
-        lines.append(
-            f"{counted(zeros, 'zero')} may stand for answers that nobody has read, so they go to you. To settle "
-            "that, empty the marks of the unread answers in the file."
-        )
-    return "\n  ".join(lines)

@@ -13,7 +13,8 @@ from typing import Any
 import pandas as pd
 
 from tefspan.answers import outputs, stored
-from tefspan.answers.roll import LOG, Sheets, read_roll
+from tefspan.answers.reading import Sheets, read_roll
+from tefspan.answers.roll import LOG
 from tefspan.answers.rubrics import RubricSource
 from tefspan.answers.students import grouped, that_count
 from tefspan.engine.backend import Hardware

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -17,7 +16,7 @@ from tefspan.answers.roll import LOG
 from tefspan.answers.rubrics import level_values
 from tefspan.errors import InputError
 from tefspan.ruspan.questions import Answer, Question
-from tefspan.storage import checksum, digest, replacing
+from tefspan.storage import checksum, digest, place_for_old, replacing
 
 FORMAT = 3
 DESCRIPTION = "scorer.json"
@@ -146,8 +145,7 @@ def write(folder: Path, description: Description, weights: bytes) -> None:
 def _keep_the_old(folder: Path, weights: bytes) -> None:
     if not (folder / WEIGHTS).is_file() or (folder / WEIGHTS).read_bytes() == weights:
         return
-    places = (folder.with_name(f"{folder.name}.old-{number}") for number in count(1))
-    kept = next(place for place in places if not place.exists())
+    kept = place_for_old(folder.parent, folder.name)
     kept.mkdir()
     for name in (DESCRIPTION, WEIGHTS):
         if (folder / name).is_file():

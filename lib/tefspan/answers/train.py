@@ -18,7 +18,8 @@ import pandas as pd
 import psutil
 
 from tefspan.answers import stored
-from tefspan.answers.roll import LOG, Sheets, read_roll
+from tefspan.answers.reading import Sheets, read_roll
+from tefspan.answers.roll import LOG
 from tefspan.answers.rubrics import RubricSource
 from tefspan.answers.scorer import Scorer
 from tefspan.engine.backend import Hardware

@@ -36,7 +36,6 @@ _NEVER_ZERO = [
     "questions",
     "rounds",
     "sentences",
-    "steps",
 ]
 _A_COUNT = PositiveInt, "a whole number, 1 or more"
 

@@ -20,6 +20,7 @@ from tefspan.book.profiles import Planned, read_profile
 from tefspan.statistics import Estimate
 
 SUPPORTS, CONTRADICTS, UNCLEAR, NOT_RUN = RESULTS = ("supports", "contradicts", "is unclear", "is not run")
+_PLURALS = ("support", "contradict", "are unclear", "are not run")
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,13 @@ class Claim:
 
     @property
     def counts(self) -> str:
+        """Such as `1 supports, 2 are unclear`."""
         counted = Counter(row.result for row in self.rows)
-        parts = [f"{result}: {counted[result]}" for result in RESULTS if counted[result]]
-        return "; ".join(parts) or "no rows"
+        parts = []
+        for result, plural in zip(RESULTS, _PLURALS, strict=True):
+            if counted[result]:
+                parts.append(f"{counted[result]} {result if counted[result] == 1 else plural}")
+        return ", ".join(parts) or "no rows"
 
     def runs_among(self, runs: list[Planned]) -> set[Planned]:
         return {run for comparison in self.comparisons for run in comparison.runs_among(runs)}
@@ -270,7 +275,7 @@ def card(claim: Claim, folded: bool = False) -> str:
         parts.append("*The rows have changed since that sentence was written, so go by the rows.*")
     if claim.rows:
         state = "" if folded else " open"
-        parts.append(f'<details class="claim"{state}><summary>{_in_words(claim)}</summary>')
+        parts.append(f'<details class="claim"{state}><summary>Its rows: {claim.counts}</summary>')
         parts += [_table(comparison, claim) for comparison in claim.comparisons]
         parts.append("</details>")
     if any(row.result == NOT_RUN for row in claim.rows):
@@ -278,16 +283,6 @@ def card(claim: Claim, folded: bool = False) -> str:
     elif not claim.rows:
         parts.append(f"It has no run. On a GPU: `tefspan book --profile gpu --claim {claim.key}`")
     return "\n\n".join(parts)
-
-
-def _in_words(claim: Claim) -> str:
-    """Such as `Its rows: 1 supports, 2 are unclear`."""
-    counts = Counter(row.result for row in claim.rows)
-    parts = []
-    for result, plural in zip(RESULTS, ["support", "contradict", "are unclear", "are not run"], strict=True):
-        if counts[result]:
-            parts.append(f"{counts[result]} {result if counts[result] == 1 else plural}")
-    return f"Its rows: {', '.join(parts)}"
 
 
 def _caption(comparison: Comparison) -> str:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from tefspan.posts.report import methods_paragraph, say_findings, write_report
 from tefspan.posts.sentence_rules import SentenceRule, label_by_sentences, sentence_rule
 from tefspan.posts.shares import share_table
 from tefspan.posts.table import Cuts, Posts, Task, read_cuts, read_posts
-from tefspan.posts.validation import TABLES, USELESS, Labelling, warn_of_doubts
+from tefspan.posts.validation import TABLES, USELESS, Labelling, warn_of_doubts, with_flag
 from tefspan.storage import provenance
 
 
@@ -161,9 +161,11 @@ def measure(
         backend, encoder = models.open()
         labellings = [_label(task, by_sentences, backend, encoder, pilot, progress) for task in posts.tasks]
 
+        labellings = _flag_other_languages(labellings, models.beyond(first.readable.text))
         for each in labellings:
             warn_of_doubts(each, posts.cuts, adds_up=bool(by_sentences))
         info = _info(posts, labellings, backend, encoder)
+        info["language"] = first.language or models.language or "en"
         info |= {"style": style, "splitter": splitter, "is_pilot": pilot, "warnings": caught}
         info["methods"] = methods_paragraph(info, labellings, posts.cuts)
         say_findings(info, labellings, posts.cuts)
@@ -198,6 +200,21 @@ def _label(
     return label_by_branches(task, backend, encoder, pilot, progress)
 
 
+def _flag_other_languages(labellings: list[Labelling], posts: pd.Index) -> list[Labelling]:
+    if posts.empty:
+        return labellings
+    warnings.warn(
+        f"The model knows only English, so the rows of {counted(len(posts), 'post')} in other languages are "
+        "flagged. To read them well, give --language with the commonest one's code, such as --language es.",
+        stacklevel=2,
+    )
+    flagged = []
+    for each in labellings:
+        flags = with_flag(each.rows.flag, each.rows.index.isin(posts), "not in English")
+        flagged.append(replace(each, verdicts=each.verdicts.assign(flag=flags)))
+    return flagged
+
+
 def _by_post(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """The dimensions' tables as one, with each post's rows together."""
     return pd.concat(parts).sort_index(kind="stable")
@@ -207,7 +224,7 @@ def _documents(posts: Posts, labellings: Sequence[Labelling]) -> pd.DataFrame:
     added = _by_post(each.rows.drop(columns="gold") for each in labellings)
     if useless := [each.task.name for each in labellings if each.is_useless]:
         is_useless = added.dimension.isin(useless) & (added.prediction != "")
-        added["flag"] = added.flag.mask(is_useless, (added.flag + f"; {USELESS}").str.removeprefix("; "))
+        added["flag"] = with_flag(added.flag, is_useless, USELESS)
     return with_columns(posts.table.frame.iloc[added.index], added)
 
 
@@ -220,7 +237,6 @@ def _info(posts: Posts, labellings: Sequence[Labelling], backend: Any, encoder: 
     for key, between in [("rule", ", "), ("correction", ", "), ("prompt", "\n\n")]:
         info[key] = between.join(dict.fromkeys(each[key] for each in dimensions.values()))
     return info | {
-        "language": posts.tasks[0].language or "en",
         "pilot": [row for each in dimensions.values() for row in each.pop("pilot", [])],
         "dimensions": dimensions,
         "codebook_hash": posts.codebook_hash,

@@ -3,9 +3,11 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from statistics import mode
 from typing import Any
 
+import pandas as pd
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from tefspan.engine.backend import Backend, Hardware
@@ -25,6 +27,8 @@ class Models:
     hardware: Hardware  # without a model or a server, the job has only its encoder
     base_url: str | None
     encoder: str = ""
+    language: str = ""  # the posts', where the defaults had to find it out
+    knows_only_english: bool = False  # of a default language model, taken on that finding
 
     def with_defaults(self, texts: Sequence[str], language: str, by_sentences: bool) -> "Models":
         """`language` is the one that the user named, if any."""
@@ -46,12 +50,23 @@ class Models:
         if hardware.model and by_sentences:
             return self
 
-        is_english = language == "en" if language else are_english(texts)
+        found = "" if language else language_of_table(texts)
+        is_english = "en" in (language, found)
+        knows_only_english = False
         if not hardware.model and not self.base_url:
-            default = model_to_measure(is_english, hardware.device, hardware.load_in_4bit)
-            hardware = replace(hardware, model=default)
+            default_for = partial(
+                model_to_measure, device=hardware.device, load_in_4bit=hardware.load_in_4bit
+            )
+            hardware = replace(hardware, model=default_for(is_english))
+            knows_only_english = found == "en" and hardware.model != default_for(False)
         encoder = embeddings.FOR_ENGLISH if is_english else embeddings.MULTILINGUAL
-        return replace(self, hardware=hardware, encoder="" if by_sentences else encoder)
+        return Models(hardware, self.base_url, "" if by_sentences else encoder, found, knows_only_english)
+
+    def beyond(self, texts: pd.Series) -> pd.Index:
+        """The posts that are clearly in a language that the model does not know."""
+        if not self.knows_only_english:
+            return texts.index[:0]
+        return texts.index[[bool(other_language(text)) for text in texts]]
 
     def open(self) -> tuple[Any, Any]:
         """The language model and the encoder, either of which may be None."""
@@ -85,12 +100,17 @@ class Models:
         return Models, (self.hardware, self.base_url, self.encoder)
 
 
-def are_english(texts: Sequence[str]) -> bool:
-    """Unless a good part of them is clearly in another language."""
+def language_of_table(texts: Sequence[str]) -> str:
+    """English, unless a good part of the posts is clearly in other languages. Then it is the commonest of those."""
     some = texts[:: 1 + len(texts) // _LOOKED_AT]
-    chances = [dict(_identifier().rank(text[:_OPENING]))["en"] for text in some]
-    foreign = sum(chance < _UNLIKELY for chance in chances)
-    return foreign <= _MOST_FOREIGN * len(some)
+    others = list(filter(None, map(other_language, some)))
+    return mode(others) if len(others) > _MOST_FOREIGN * len(some) else "en"
+
+
+def other_language(text: str) -> str:
+    """Its likeliest language if that is clearly not English, and otherwise nothing."""
+    ranked = _identifier().rank(text[:_OPENING])
+    return ranked[0][0] if dict(ranked)["en"] < _UNLIKELY else ""
 
 
 @cache

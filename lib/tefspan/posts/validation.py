@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from tefspan.errors import InputError
 from tefspan.files.reading import read_table
@@ -92,6 +93,10 @@ class Labelling:
         if found is None or found.posts < FEWEST or found.with_people >= _FAIR_ALPHA:
             return False
         return found.accuracy.value <= found.commonest + 1e-9
+
+
+def with_flag(flags: pd.Series, where: ArrayLike, flag: str) -> pd.Series:
+    return flags.mask(where, (flags + f"; {flag}").str.removeprefix("; "))
 
 
 def _validate(checked: pd.DataFrame, task: Task) -> Validation:
