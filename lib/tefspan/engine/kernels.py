@@ -1,5 +1,6 @@
 """Faster layers in place of a model's own: a fused norm, oneDNN's linear layers, and compiled decoder layers."""
 
+import os
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.fx.experimental import _config as shape_settings
+
+# oneDNN and PyTorch each keep the kernels of the last 1,024 shapes, and nearly every pack has new ones. Those pin
+# the memory between them, so that a long job grows by gigabytes and slows down. These hold a few passes' worth.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "128")
 
 # Other linear layers, such as routers and mixers, may have their `weight` read directly.
 _PROJECTIONS = (
