@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 from string import ascii_letters, digits, punctuation
@@ -105,6 +106,20 @@ def book(root, tmp_path, monkeypatch):
     (tmp_path / "_toc.yml").touch()
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def printed(root):
+    """A page's blocks of commands."""
+
+    def blocks(page):
+        text = (root / page).read_text(encoding="utf-8")
+        if page.endswith(".ipynb"):
+            cells = nbformat.reads(text, 4).cells
+            text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        return re.findall(r"```bash\n(.*?)```", text, re.S)
+
+    return blocks
 
 
 @pytest.fixture(scope="session")

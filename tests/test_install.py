@@ -2,14 +2,12 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 import sysconfig
 import venv
 from pathlib import Path
 
-import nbformat
 import pandas as pd
 import pytest
 
@@ -45,16 +43,6 @@ def install(root, tmp_path, monkeypatch):
     return by
 
 
-def printed(path):
-    """A page's blocks of commands."""
-    text = path.read_text(encoding="utf-8")
-    if path.suffix == ".ipynb":
-        text = "\n".join(
-            cell.source for cell in nbformat.reads(text, 4).cells if cell.cell_type == "markdown"
-        )
-    return re.findall(r"```bash\n(.*?)```", text, re.S)
-
-
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installed_package_runs_both_jobs_and_builds_the_book(root, tmp_path, install, route):
     shell = install(route)
@@ -73,9 +61,9 @@ def test_an_installed_package_runs_both_jobs_and_builds_the_book(root, tmp_path,
     assert "IMDB test reviews" in (tmp_path / "copy/_build/html/notebooks/tef/results.html").read_text()
 
 
-def test_the_commands_for_a_users_own_files_run_as_printed_with_the_default_models(root, tmp_path, install):
+def test_the_commands_for_a_users_own_files_run_as_printed(root, tmp_path, install, printed):
     shell = install("wheel")
-    tour = [block for block in printed(root / "notebooks/start/tour.ipynb") if "tefspan " in block]
+    tour = [block for block in printed("notebooks/start/tour.ipynb") if "tefspan " in block]
     shell("".join(tour))
     mine = tmp_path / "mine"
     labelled = pd.read_csv(mine / "labels.csv").merge(
@@ -92,10 +80,10 @@ def test_the_commands_for_a_users_own_files_run_as_printed_with_the_default_mode
     assert set(pd.read_csv(mine / "labels.csv").prediction) == set(described)  # the tour's exercise
     (mine / "codebook.yaml").write_text(film)
 
-    [readme] = [block for block in printed(root / "README.md") if "tefspan measure" in block]
+    [readme] = [block for block in printed("README.md") if "tefspan measure" in block]
     shell(readme.replace("source .venv/bin/activate", ""))
     assert (mine / "gradebook.xlsx").is_file() and (mine / "class.html").is_file()
 
     for chapter, result in [("posts", "labels.xlsx"), ("answers", "scores.xlsx")]:
-        shell(printed(root / f"notebooks/apply/{chapter}.ipynb")[-1], where=mine)
+        shell(printed(f"notebooks/apply/{chapter}.ipynb")[-1], where=mine)
         assert (mine / "results" / result).is_file()
