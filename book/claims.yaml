@@ -54,17 +54,18 @@ T5:
   words: TEF stays best under a longer and a shorter prompt
   chapter: tef/robustness
   sentence: >-
-    Under another prompt TEF was never clearly the best, and twice it clearly lost to asking once.
-  written_from: "2 contradict, 2 are unclear, 2 are not run"
+    Under another prompt TEF clearly lost to asking once in three runs of six. It was narrowly the best in one, with
+    our largest model and the shortest prompt, and there it did not beat guessing.
+  written_from: "1 supports, 3 contradict, 2 are unclear"
   comparisons:
     - {<<: *main, where: {style: .*(verbose|minimal), direct: "True"}, paper: TEF is best}
 T6:
   words: Judging sentences costs about three times as much as asking once
   chapter: tef/efficiency
   sentence: >-
-    Judging each sentence took about three times as long as asking once, when nothing was shared between the
-    prompts.
-  written_from: "1 supports"
+    With nothing shared between the prompts, judging each sentence took about four times as long as asking once,
+    which is just past the range that we had allowed.
+  written_from: "1 contradicts"
   comparisons:
     - kind: tef_speed
       methods: ["Direct, sorted batches"]
@@ -111,9 +112,8 @@ R4:
   words: RUSPAN is faster than retrieval and generation
   chapter: ruspan/throughput
   sentence: >-
-    RUSPAN was faster than retrieval in the middle round but not in every round, on a machine that was busy with
-    other work.
-  written_from: "1 is unclear"
+    RUSPAN was faster than both in every round, though its lead over retrieval was only about a quarter.
+  written_from: "1 supports"
   comparisons:
     - kind: ruspan_speed
       methods: [RUSPAN]
@@ -148,7 +148,7 @@ R7:
   words: Level names can do as well as detailed rubrics
   chapter: ruspan/rubrics
   sentence: >-
-    We have not run it, and a gap within the noise would not show that either kind of rubric is better.
+    Only the side with names alone is run. It did no worse than a trial with the whole rubrics, on another machine.
   written_from: "1 is not run"
   comparisons:
     - {<<: *trained, methods: [ruspan_no_align names_only], rivals: [ruspan_no_align], paper: at times as good}
@@ -180,10 +180,14 @@ A1:
   words: Reading the instruction once makes TEF faster
   chapter: tef/efficiency
   sentence: >-
-    It was several times as fast as plain batches.
+    It was several times as fast as plain batches, with the same routines for the matrix products on both sides.
   written_from: "1 supports"
   comparisons:
-    - {kind: tef_speed, methods: [tefspan], rivals: ["transformers, sorted batches"], measure: speed, above: 1}
+    - kind: tef_speed
+      methods: ["tefspan, PyTorch's linear layers"]
+      rivals: ["transformers, sorted batches"]
+      measure: speed
+      above: 1
 A2:
   words: Removing the model's lean makes TEF more accurate
   chapter: tef/results

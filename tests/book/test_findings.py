@@ -109,3 +109,25 @@ def test_the_front_page_says_that_no_trained_scorer_clearly_leads_on_new_questio
 def test_ruspans_sentences_say_which_leads_are_within_the_noise(found):
     assert max(abs(lead.value) for lead in leads(found["R1"]) + leads(found["R2"])) < published.noise()
     assert min(abs(lead.value) for lead in leads(found["R3"])) > published.noise()
+
+
+def test_robustness_says_that_tef_is_best_only_under_one_minimal_prompt_where_it_trails_guessing(found):
+    [best] = [row.parameters for row in found["T5"].rows if row.result == claims.SUPPORTS]
+    by_style = {
+        run.style: run
+        for run in tef_runs.read_runs(styles=None)
+        if (run.parameters["model"], run.dataset) == (best["model"], "mind_en_sample")
+    }
+    usual, minimal = by_style["authors"], by_style["authors_minimal"]
+    assert best["style"] == "authors_minimal"
+    assert usual.score("tef") < minimal.score("tef") < minimal.score("commonest")
+    assert minimal.score("direct") < min(usual.score("direct"), minimal.score("tef"))
+    assert all(by_style[style].estimate("tef", "direct").high < 0 for style in ("authors", "authors_verbose"))
+
+
+def test_rubrics_says_that_names_alone_did_no_worse_and_that_the_gaps_are_within_the_noise():
+    settings = ruspan_runs.read_runs()
+    names = settings["SmolLM2-135M on Beetle"]["ruspan_no_align names_only"]
+    whole = settings["SmolLM2-135M on Beetle, H100 trial"]["ruspan_no_align"]
+    for split in names.splits:
+        assert 0 < names.estimate(split).value - whole.estimate(split).value < published.noise()
