@@ -140,7 +140,7 @@ R6:
   words: Rubric text does not help a classifier
   chapter: ruspan/rubrics
   sentence: >-
-    We have not run it, and only a gain larger than the noise would count against it.
+    Only the classifier without rubrics is run, and only a gain larger than the noise would count against the claim.
   written_from: "1 is not run"
   comparisons:
     - {<<: *trained, methods: [sequence_classification_no_rubric], rivals: [sequence_classification], paper: no gain}

@@ -309,8 +309,8 @@ def _table(comparison: Comparison, claim: Claim) -> str:
     rows = [row for row in claim.rows if row.comparison is comparison]
     if not rows:
         return ""
-    ends = [comparison.above] + [end for row in rows if row.lead for end in (row.lead.low, row.lead.high)]
-    scale = [end for end in ends if np.isfinite(end)]
+    ends = [end for row in rows if row.lead for end in (row.lead.low, row.lead.high)]
+    scale = [end for end in [comparison.above, comparison.below, *ends] if np.isfinite(end)]
     lines = [f"<p>{_caption(comparison)}</p>", '<table class="rows">']
     for row in rows:
         ours = f'<b class="{row.result.split()[-1]}">{row.result}</b> {row.lead or ""}{_bar(row, scale)}'
@@ -324,10 +324,11 @@ def _table(comparison: Comparison, claim: Claim) -> str:
 
 
 def _bar(row: Row, scale: list[float]) -> str:
-    """The interval, and the line that it has to clear. book.css draws them in the page's own colours."""
+    """The interval, and the nearest line that it has to clear. book.css draws them in the page's own colours."""
     if row.lead is None:
         return ""
-    places = [row.lead.low, row.lead.high, row.comparison.above]
+    bounds = np.array([row.comparison.above, row.comparison.below])
+    places = [row.lead.low, row.lead.high, bounds[abs(bounds - row.lead.value).argmin()]]
     low, high, line = np.interp(places, [min(scale), max(scale) + 1e-9], [0, 100])
     style = f"--low:{low:.0f}%;--high:{high:.0f}%;--line:{line:.0f}%"
     return f'<span class="bar {row.result.split()[-1]}" style="{style}"></span>'
