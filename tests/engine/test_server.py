@@ -342,8 +342,9 @@ def test_the_engine_and_a_real_server_agree_on_30_posts(real, run_cells):
     ours = tefspan.measure(posts, codebook, real.name, device="cpu", precision="float32")
     with serving(load_backbone(real.name, "cpu", "float32", frozen=False), "F32") as (url, _):
         theirs = tefspan.measure(posts, codebook, base_url=f"{url}/v1")
+        # A result reads its sentences when they are first asked for, which needs the server.
+        difference = abs(ours.sentences.p_change - theirs.sentences.p_change)
         asked = Prompt("Name a colour.", "The colour")
         assert Server(f"{url}/v1").generate(asked, 4).strip() == real.generate(asked, 4).strip()
-    difference = abs(ours.sentences.p_change - theirs.sentences.p_change)
     print(f"largest difference in {len(difference)} sentences: {difference.max():.4f}")
     assert (difference < 0.02).all() and set(theirs.documents.flag) == {""}
