@@ -339,12 +339,13 @@ def test_the_engine_and_a_real_server_agree_on_30_posts(real, run_cells):
     politics = read_codebook("mind")["Politics"]
     entry = {"question": politics.question, "labels": politics.labels, "letters": list(politics.letters)}
     codebook = {"dimensions": {"Politics": entry}}
-    ours = tefspan.measure(posts, codebook, real.name, device="cpu", precision="float32")
+    ours = tefspan.measure(posts, codebook, real.name, "tef", device="cpu", precision="float32")
     with serving(load_backbone(real.name, "cpu", "float32", frozen=False), "F32") as (url, _):
-        theirs = tefspan.measure(posts, codebook, base_url=f"{url}/v1")
-        # A result reads its sentences when they are first asked for, which needs the server.
+        theirs = tefspan.measure(posts, codebook, rule="tef", base_url=f"{url}/v1")
+        by_branches = tefspan.measure(posts.head(5), codebook, base_url=f"{url}/v1")
         difference = abs(ours.sentences.p_change - theirs.sentences.p_change)
         asked = Prompt("Name a colour.", "The colour")
         assert Server(f"{url}/v1").generate(asked, 4).strip() == real.generate(asked, 4).strip()
     print(f"largest difference in {len(difference)} sentences: {difference.max():.4f}")
     assert (difference < 0.02).all() and set(theirs.documents.flag) == {""}
+    assert set(by_branches.documents.flag) == {""} and by_branches.documents.confidence.notna().all()
