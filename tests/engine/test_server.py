@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tefspan
+from scipy.special import expit
 from tefspan import InputError
 from tefspan.book.data.posts import load_posts
 from tefspan.cli import main
@@ -18,6 +19,7 @@ from tefspan.engine import connection
 from tefspan.engine.backend import TOO_LONG, Prompt
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.server import BOUNDED, FILTERED, REFUSED, UNLISTED, Server, read_top
+from tefspan.posts.branches import Passage, ask_apart, word
 from tefspan.posts.codebook import read_codebook
 
 KEY = "made-up-key"
@@ -344,6 +346,12 @@ def test_the_engine_and_a_real_server_agree_on_30_posts(real, run_cells):
         theirs = tefspan.measure(posts, codebook, rule="tef", base_url=f"{url}/v1")
         by_branches = tefspan.measure(posts.head(5), codebook, base_url=f"{url}/v1")
         difference = abs(ours.sentences.p_change - theirs.sentences.p_change)
+        wording = word(politics, list(politics.labels), "en")
+        passages = [Passage(wording, (text,), asked=(0, 1)) for text in posts.text]
+        for own, served in zip(
+            ask_apart(real, passages), ask_apart(Server(f"{url}/v1"), passages), strict=True
+        ):
+            assert abs(expit(own.log_odds) - expit(served.log_odds)).max() < 0.02
         asked = Prompt("Name a colour.", "The colour")
         assert Server(f"{url}/v1").generate(asked, 4).strip() == real.generate(asked, 4).strip()
     print(f"largest difference in {len(difference)} sentences: {difference.max():.4f}")

@@ -12,10 +12,7 @@ from tefspan.answers.roll import LOG, WHY, Response, Roll, Worth, take_edited_fi
 from tefspan.answers.rubrics import RubricSource, read_rubrics
 from tefspan.answers.students import Attempt, grouped, read_attempts, repeaters
 from tefspan.errors import counted, listed
-from tefspan.files.table import (
-    TableSource,
-    as_list,
-)
+from tefspan.files.table import TableSource, as_list
 
 Sheets = TableSource | Sequence[TableSource] | None
 _SUMMARY = re.compile(rf"(?:\w+_)?(?:average|mean|median|total)|{MAXIMUM}")

@@ -14,13 +14,7 @@ from tefspan.answers.exports import LONG, Cell, Export, as_number
 from tefspan.answers.rubrics import level_key, level_values
 from tefspan.answers.students import Attempt, grouped
 from tefspan.errors import InputError, Mistakes, listed
-from tefspan.files.table import (
-    Table,
-    means_nothing,
-    plain_text,
-    unguarded,
-    with_columns,
-)
+from tefspan.files.table import Table, means_nothing, plain_text, unguarded, with_columns
 from tefspan.ruspan.questions import Answer, Question
 
 WHY = "why"  # the column that makes a sheet one of answers under review, which are no random draw
