@@ -93,6 +93,9 @@ tefspan.train(*{files}, out={str(tmp_path / "two")!r}, **{options})
         json.loads((tmp_path / "two/scorer.json").read_text()),
     )
     assert run["training"]["tokens"] < 0.7 * one.info["tokens"]  # the work was shared
+    assert (run["training"]["processes"], one.info["processes"]) == (2, 1)
+    for chosen in ("development_macro_f1", "temperature"):  # each process judged half of the held-out answers
+        assert run["training"][chosen] == pytest.approx(one.info[chosen], rel=1e-2)
     assert run["training"]["losses"] == pytest.approx(one.info["losses"], abs=2e-4)
     # This bias cancels in the softmax, so its gradient is rounding error, which Adam scales up.
     del two["head.linear.bias"]

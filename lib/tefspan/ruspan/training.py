@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import PartialState
-from accelerate.utils import broadcast_object_list
+from accelerate.utils import broadcast_object_list, gather_object
 from torch import Tensor
 from tqdm import tqdm
 from transformers import get_cosine_schedule_with_warmup
@@ -81,6 +81,7 @@ def fit(
     if not stepper.summary["losses"]:
         raise InputError(_DIVERGED)
     summary = stepper.summary | {"training_answers": len(training), "development_answers": len(development)}
+    summary["processes"] = place.num_processes  # `tokens` are those that one of them read
     if keep_checkpoint:
         checkpoint.write(stepper.state())
         summary["checkpoint"] = str(checkpoint.path)
@@ -118,8 +119,10 @@ def processes(device: str) -> Any:
 def _evaluate(
     network: Network, answers: Sequence[Answer], questions: Mapping[str, Question]
 ) -> tuple[float, float]:
-    """The macro-F1, and the temperature that calibrates the probabilities."""
-    judged = [p for p, _ in network.probabilities(answers, questions)]
+    """The macro-F1, and the temperature that calibrates the probabilities. Each process reads a share."""
+    place = processes(network.backbone.device.type)
+    with place.split_between_processes(list(answers)) as share:
+        judged = gather_object([p for p, _ in network.probabilities(share, questions)])
     predicted, targets = [], []
     for answer, p in zip(answers, judged, strict=True):
         levels = list(questions[answer.question_id].levels)
