@@ -123,3 +123,23 @@ def test_a_pin_that_the_hub_cannot_serve_gives_a_warning_and_the_revision_used(h
 def test_a_revision_that_is_named_is_never_replaced_though_it_be_the_pin(hub, revision):
     with pytest.raises(InputError, match=f"{revision} is not a valid"):
         load_backbone("made/up", "cpu", "float32", revision=revision)
+
+
+def test_the_tiny_model_is_whole_when_the_second_of_several_processes_makes_it(monkeypatch):
+    with monkeypatch.context() as second:
+        second.setattr(torch.distributed, "is_initialized", lambda: True)
+        second.setattr(torch.distributed, "get_rank", lambda *_: 1)
+        models.locate(models.TINY)
+    assert load_backbone(models.TINY, "cpu", "float32").packed
+
+
+def test_of_two_processes_that_make_the_tiny_model_the_first_keeps_its_files(monkeypatch):
+    save, firsts = models.save_tiny_model, []
+
+    def overtaken(folder):
+        monkeypatch.setattr(models, "save_tiny_model", save)
+        firsts.append(models.revision_of(models.locate(models.TINY), None))
+        return save(folder)
+
+    monkeypatch.setattr(models, "save_tiny_model", overtaken)
+    assert [models.revision_of(models.locate(models.TINY), None)] == firsts

@@ -1,11 +1,14 @@
 """Where a model's files come from: the hub, at a pinned commit; a folder; or for the tiny model, this module."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 import transformers
+from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers.utils import cached_file
 
@@ -89,7 +92,13 @@ def locate(name: str | Path) -> str:
     if str(name) != TINY:
         return str(name)
     folder = cache_dir() / TINY
-    return str(folder if (folder / "tokenizer.json").exists() else save_tiny_model(folder))
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent) as scratch:
+            whole = save_tiny_model(Path(scratch, TINY))
+            with suppress(OSError):  # another process was first
+                whole.rename(folder)
+    return str(folder)
 
 
 def byte_tokenizer() -> Any:
@@ -112,6 +121,9 @@ def save_tiny_model(folder: Path, family: str = "llama", tokenizer: Any = None, 
         model = transformers.AutoModelForCausalLM.from_config(
             transformers.AutoConfig.for_model(family, **settings)
         )
-    model.save_pretrained(folder)
+    model.config.save_pretrained(folder)
+    # Among several processes, the model's own `save_pretrained` writes weights only in the first.
+    weights = {name: weight.clone() for name, weight in model.state_dict().items()}  # which unties them
+    save_file(weights, folder / "model.safetensors")
     tokenizer.save_pretrained(folder)
     return folder
