@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
+from numpy.typing import NDArray
 from torch import Tensor
 from tqdm import tqdm
 from transformers import get_cosine_schedule_with_warmup
@@ -116,13 +117,20 @@ def processes(device: str) -> Any:
     return PartialState(cpu=device == "cpu")
 
 
+def judge_in_shares(
+    network: Network, answers: Sequence[Answer], questions: Mapping[str, Question]
+) -> list[NDArray[np.float64]]:
+    """Each answer's probabilities. Each process reads a share of the answers, and gets them all."""
+    place = processes(network.backbone.device.type)
+    with place.split_between_processes(list(answers)) as share:
+        return gather_object([p for p, _ in network.probabilities(share, questions)])
+
+
 def _evaluate(
     network: Network, answers: Sequence[Answer], questions: Mapping[str, Question]
 ) -> tuple[float, float]:
-    """The macro-F1, and the temperature that calibrates the probabilities. Each process reads a share."""
-    place = processes(network.backbone.device.type)
-    with place.split_between_processes(list(answers)) as share:
-        judged = gather_object([p for p, _ in network.probabilities(share, questions)])
+    """The macro-F1, and the temperature that calibrates the probabilities."""
+    judged = judge_in_shares(network, answers, questions)
     predicted, targets = [], []
     for answer, p in zip(answers, judged, strict=True):
         levels = list(questions[answer.question_id].levels)
