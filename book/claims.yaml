@@ -148,8 +148,8 @@ R7:
   words: Level names can do as well as detailed rubrics
   chapter: ruspan/rubrics
   sentence: >-
-    Only the side with names alone is run. It did no worse than a trial with the whole rubrics, on another machine.
-  written_from: "1 is not run"
+    With a small model and one seed, the names alone did no worse than the whole rubrics on either of Beetle's tests.
+  written_from: "2 support"
   comparisons:
     - {<<: *trained, methods: [ruspan_no_align names_only], rivals: [ruspan_no_align], paper: at times as good}
 R8:
@@ -210,7 +210,7 @@ A6:
   words: A fitted temperature improves a scorer's confidence
   chapter: ruspan/levels
   sentence: >-
-    It lowered the calibration error in all tests but one, and clearly so only where the questions were new.
-  written_from: "3 support, 6 are unclear, 1 is not run"
+    It lowered the calibration error in all tests but one, and clearly so mostly where the questions were new.
+  written_from: "5 support, 6 are unclear"
   comparisons:
     - {<<: *trained, methods: [ruspan_no_align tempered], rivals: [ruspan_no_align], measure: calibration, above: 0, paper: ""}

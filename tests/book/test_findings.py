@@ -125,9 +125,14 @@ def test_robustness_says_that_tef_is_best_only_under_one_minimal_prompt_where_it
     assert all(by_style[style].estimate("tef", "direct").high < 0 for style in ("authors", "authors_verbose"))
 
 
-def test_rubrics_says_that_names_alone_did_no_worse_and_that_the_gaps_are_within_the_noise():
+def test_rubrics_says_that_names_alone_led_and_that_the_larger_lead_only_just_passes_the_noise(found):
+    smaller, larger = sorted(lead.value for lead in leads(found["R7"]))
+    assert 0 < smaller < published.noise() < larger < published.noise() + 1
+
+
+def test_benchmarks_says_that_the_chapter_on_a_cpu_repeats_the_trial_on_a_card():
     settings = ruspan_runs.read_runs()
-    names = settings["SmolLM2-135M on Beetle"]["ruspan_no_align names_only"]
-    whole = settings["SmolLM2-135M on Beetle, H100 trial"]["ruspan_no_align"]
-    for split in names.splits:
-        assert 0 < names.estimate(split).value - whole.estimate(split).value < published.noise()
+    on_a_cpu = settings["SmolLM2-135M on Beetle"]["ruspan_no_align"]
+    on_a_card = settings["SmolLM2-135M on Beetle, H100 trial"]["ruspan_no_align"]
+    for split in on_a_card.splits:
+        assert on_a_cpu.estimate(split).value == pytest.approx(on_a_card.estimate(split).value, abs=1)
