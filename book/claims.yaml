@@ -79,9 +79,9 @@ R1:
   words: RUSPAN is as good as a classifier, and as retrieval
   chapter: ruspan/benchmarks
   sentence: >-
-    On every test RUSPAN was within the noise of the better of a classifier and retrieval, though our intervals are
-    mostly too wide to rule out a loss of 3 points.
-  written_from: "1 supports, 4 are unclear, 1 is not run"
+    RUSPAN was within the noise of its better rival on every test but the small model's unseen questions, where a
+    classifier beat it; our intervals are mostly too wide to show or rule out a loss of 3 points.
+  written_from: "1 supports, 6 are unclear"
   comparisons:
     - &trained
       kind: ruspan
@@ -127,9 +127,9 @@ R5:
   words: Middle levels are hardest, and RUSPAN is as good as any on them
   chapter: ruspan/levels
   sentence: >-
-    The middle level was the hardest in every test, and RUSPAN was neither clearly better nor clearly worse on it
-    than its strongest rival.
-  written_from: "8 support, 6 are unclear, 2 are not run"
+    The middle level was the hardest in every test, and RUSPAN never led its strongest rival on it; it was clearly
+    behind only with the small model, on unseen questions.
+  written_from: "10 support, 8 are unclear"
   comparisons:
     - {<<: *trained, rivals: [], measure: ends_over_middle, above: 0, paper: the middle is hardest}
     - <<: *trained

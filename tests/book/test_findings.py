@@ -107,8 +107,17 @@ def test_the_front_page_says_that_no_trained_scorer_clearly_leads_on_new_questio
 
 
 def test_ruspans_sentences_say_which_leads_are_within_the_noise(found):
-    assert max(abs(lead.value) for lead in leads(found["R1"]) + leads(found["R2"])) < published.noise()
+    [beaten] = [row for row in found["R1"].rows if abs(row.lead.value) > published.noise()]
+    assert "135M" in beaten.parameters["model"] and beaten.test.startswith("UQ") and beaten.lead.high < 0
+    assert max(abs(lead.value) for lead in leads(found["R2"])) < published.noise()
     assert min(abs(lead.value) for lead in leads(found["R3"])) > published.noise()
+
+
+def test_levels_says_that_ruspan_never_led_on_the_middle_and_was_clearly_behind_once(found):
+    against_a_rival = [row for row in found["R5"].rows if "against" in row.sides]
+    assert all(row.lead.value < 0 for row in against_a_rival)
+    [behind] = [row for row in against_a_rival if row.lead.high < 0]
+    assert "135M" in behind.parameters["model"] and behind.test.startswith("UQ")
 
 
 def test_robustness_says_that_tef_is_best_only_under_one_minimal_prompt_where_it_trails_guessing(found):
