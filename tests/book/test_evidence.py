@@ -63,7 +63,7 @@ def test_a_ruspan_run_has_its_size(data, side, seeds, trained_on, splits):
         assert sum(record["summary"]["training_levels"].values()) == trained_on
     assert run.items.split.value_counts().to_dict() == {split: seeds * n for split, n in splits.items()}
     if side == "rim_reindexed":
-        assert {"shuffled", "vague"} <= set(run.items)
+        assert {"shuffled", "borrowed", "vague"} <= set(run.items)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The loaders and the anchors. Sets that we lack have model-written stand-ins."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 import yaml
@@ -93,7 +95,7 @@ def test_no_bill_is_among_both_the_development_and_the_test_speeches(data):
     assert list(test.label[:400].value_counts()) == [200, 200]
 
 
-def test_perturbing_scores_the_same_answers_on_shuffled_and_vague_levels(book, run_cells):
+def test_perturbing_scores_the_same_answers_on_altered_rubrics(book, run_cells):
     given = {"train_limit": 10, "test_limit": 5, "epochs": 1, "perturb": True}
     cells = run_cells("ruspan/benchmarks", given)
     assert (
@@ -103,6 +105,22 @@ def test_perturbing_scores_the_same_answers_on_shuffled_and_vague_levels(book, r
         assert list(item["shuffled"]) != list(item["p"])
         assert item["shuffled"] == pytest.approx(item["p"], abs=1e-4)  # reindexed RIM does not feel the order
         assert item["vague"] != item["p"]
+    own, borrowed = cells["questions"], cells["altered"]["borrowed"]
+    assert borrowed["price"].levels in (own["spoon"].levels, own["puddle"].levels)
+    assert borrowed["price"].question == own["price"].question
+    [new, *_] = (item for item in cells["record"]["items"] if item["question"] == "price")
+    assert new["borrowed"] != pytest.approx(new["p"], abs=1e-4)
+
+
+def test_a_rubric_that_cannot_be_altered_stops_a_run_before_it_trains(book, run_cells, monkeypatch):
+    monkeypatch.setattr(
+        "tefspan.answers.adapter_scorer.train_network", lambda *_, **__: pytest.fail("trained")
+    )
+    table, questions = answers.load_set("sample", "own")
+    questions["price"] = replace(questions["price"], levels={str(n): f"{n} points." for n in range(5)})
+    monkeypatch.setattr(answers, "load_set", lambda *_: (table, questions))
+    with pytest.raises(InputError, match="at most 4 levels"):
+        run_cells("ruspan/benchmarks", {"perturb": True})
 
 
 def test_every_shipped_row_is_the_authors_or_is_marked_as_unchecked(data, book):
