@@ -192,8 +192,8 @@ class Stepper:
         """
         gradient = self.weights.gradient
         place = processes(gradient.device.type)
-        share = np.array_split(range(len(items)), place.num_processes)[place.process_index]
-        loss = self._backward_within_memory([items[i] for i in share], len(items))
+        with place.split_between_processes(list(items)) as share:
+            loss = self._backward_within_memory(share, len(items))
         if place.num_processes > 1:
             torch.distributed.all_reduce(gradient)
             torch.distributed.all_reduce(loss)
