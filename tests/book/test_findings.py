@@ -139,6 +139,21 @@ def test_rubrics_says_that_names_alone_led_and_that_the_larger_lead_only_just_pa
     assert 0 < smaller < published.noise() < larger < published.noise() + 1
 
 
+def test_rubrics_says_that_the_large_losses_on_beetles_unseen_questions_are_on_german_rubrics(run_cells):
+    panels = run_cells("ruspan/rubrics", {}, until="german")["panels"]
+    by_language = {"German": {}, "English": {}}
+    for heading, estimates in panels.items():
+        size = "1.7B" if "1.7B" in heading else "135M"
+        own = by_language["German" if "German" in heading else "English"]
+        own |= {(size, name): lead.value for name, lead in estimates.items()}
+    german, english = by_language.values()
+    assert max(map(abs, english.values())) < published.noise()
+    assert min(german.values()) < -2 * published.noise()
+    assert german["1.7B", "RUSPAN"] >= 0
+    names, whole = ("135M", "RUSPAN (names only)"), ("135M", "RUSPAN")
+    assert english[names] - english[whole] < 1 < german[names] - german[whole]
+
+
 def test_benchmarks_says_that_the_chapter_on_a_cpu_repeats_the_trial_on_a_card():
     settings = ruspan_runs.read_runs()
     on_a_cpu = settings["SmolLM2-135M on Beetle"]["ruspan_no_align"]
