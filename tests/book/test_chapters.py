@@ -63,6 +63,13 @@ def test_stored_outputs_are_clean_and_figures_have_alt_text(chapter):
             assert "image/png" not in output.get("data", {}) or cell.metadata.mystnb.image.alt
 
 
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_no_figure_or_table_waits_for_its_runs(chapter):
+    for cell in code_cells(chapter):
+        for output in cell.outputs:
+            assert "once its runs are recorded" not in output.get("data", {}).get("text/markdown", "")
+
+
 @pytest.mark.parametrize("profile", ["cpu", "gpu"])
 def test_profiles_give_parameters_that_the_chapters_take(profile):
     for run in read_profile(ROOT, profile):

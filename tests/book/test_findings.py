@@ -147,7 +147,9 @@ def test_rubrics_says_that_the_large_losses_on_beetles_unseen_questions_are_on_g
         own = by_language["German" if "German" in heading else "English"]
         own |= {(size, name): lead.value for name, lead in estimates.items()}
     german, english = by_language.values()
-    assert max(map(abs, english.values())) < published.noise()
+    for (size, _), lead in english.items():
+        assert abs(lead) < 3 if size == "1.7B" else -5 < lead < -2
+    assert german["135M", "RIM, reindexed"] >= english["135M", "RIM, reindexed"]
     assert min(german.values()) < -2 * published.noise()
     assert german["1.7B", "RUSPAN"] >= 0
     names, whole = ("135M", "RUSPAN (names only)"), ("135M", "RUSPAN")
@@ -160,3 +162,21 @@ def test_benchmarks_says_that_the_chapter_on_a_cpu_repeats_the_trial_on_a_card()
     on_a_card = settings["SmolLM2-135M on Beetle, H100 trial"]["ruspan_no_align"]
     for split in on_a_card.splits:
         assert on_a_cpu.estimate(split).value == pytest.approx(on_a_card.estimate(split).value, abs=1)
+
+
+def test_rim_says_what_each_altered_rubric_costs():
+    run = ruspan_runs.read_runs()["SmolLM2-135M on Beetle"]["rim_reindexed"]
+    for split in run.splits:
+        usual = run.outcomes(split)
+        shuffled, borrowed, vague = (run.outcomes(split, way) for way in ("shuffled", "borrowed", "vague"))
+
+        moved = usual.p[shuffled.predicted != usual.predicted]
+        for *_, second, best in (sorted(p.values()) for p in moved):
+            assert best - second < 0.1
+
+        cost = measures.estimate("macro_f1", borrowed, minus=usual)
+        assert round(cost.value) == -3 and cost.high > 0
+        assert 1 / 7 < (borrowed.predicted != usual.predicted).mean() < 1 / 6
+
+        assert measures.estimate("macro_f1", vague, minus=usual).value < -20
+        assert (vague.predicted == "2").mean() > 0.5
