@@ -7,7 +7,7 @@ import argparse
 import time
 from collections import Counter
 
-from tefspan.answers.rubrics import scale_of
+from tefspan.answers.levels import scale_of
 from tefspan.book.data.answers import as_answers, load_set
 from tefspan.engine.loading import load_backbone
 from tefspan.ruspan.network import Network

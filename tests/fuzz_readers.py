@@ -23,8 +23,9 @@ import atheris
 import pandas as pd
 
 with atheris.instrument_imports(include=["tefspan"]):
+    from tefspan.answers.levels import level_values
     from tefspan.answers.reading import read_roll
-    from tefspan.answers.rubrics import level_values, read_rubrics
+    from tefspan.answers.rubrics import read_rubrics
     from tefspan.errors import InputError
     from tefspan.files.reading import read_table
     from tefspan.files.table import periods, plain_text

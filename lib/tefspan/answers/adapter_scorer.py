@@ -10,8 +10,8 @@ from safetensors.torch import load, save
 
 from tefspan.answers import stored
 from tefspan.answers.frozen import has_int8
+from tefspan.answers.levels import scale_of
 from tefspan.answers.old_scorers import OldNetwork, is_old
-from tefspan.answers.rubrics import scale_of
 from tefspan.engine.backbone import Backbone
 from tefspan.engine.backend import Hardware
 from tefspan.engine.loading import choose_device, load_backbone, model_to_train, round_to_int8

@@ -13,7 +13,7 @@ from math import isnan, nan
 
 import pandas as pd
 
-from tefspan.answers.rubrics import level_values
+from tefspan.answers.levels import level_values
 from tefspan.errors import InputError, Mistakes, listed, unknown
 from tefspan.files.reading import read_table
 from tefspan.files.table import TableSource, header_key, plain_text, unguarded

@@ -14,6 +14,7 @@ from scipy.stats import beta, binom
 from tefspan.answers.roll import Response, Roll
 from tefspan.answers.stored import Check, Description, Judged, Trained, as_trained, fingerprint
 from tefspan.answers.students import grouped
+from tefspan.ruspan.questions import Question
 from tefspan.statistics import FEWEST
 
 FOR_A_PERSON = "for a person to score"
@@ -77,11 +78,15 @@ class Grading:
 
 
 def grade(roll: Roll, judged: Iterable[Judged], description: Description, target: float | None) -> Grading:
-    """`judged` is for the answers that are not empty."""
+    """`judged` is for the answers that are not empty, with the levels as the scorer learnt them."""
     waiting = iter(judged)
-    guesses = [_guess(each, *next(waiting)) if each.text else Guess({}) for each in roll.responses]
-    asked = {key: as_trained(roll.questions[key]) for key in roll.by_question}
-    scales = description.questions | asked
+    asked = {key: roll.questions[key] for key in roll.by_question}
+    as_learnt = description.as_learnt(asked)
+    guesses = [
+        _guess(as_learnt[each.question_id], *next(waiting)) if each.text else Guess({})
+        for each in roll.responses
+    ]
+    scales = description.questions | {key: as_trained(question) for key, question in asked.items()}
     uncovered = description.uncovered(asked)
 
     learnt = {each.fingerprint: each for each in description.seen}
@@ -106,8 +111,8 @@ def grade(roll: Roll, judged: Iterable[Judged], description: Description, target
     return Grading(roll, rows, scales, uncovered, trust, own)
 
 
-def _guess(response: Response, shares: np.ndarray, is_shortened: bool) -> Guess:
-    p = dict(zip(response.worth.points, shares.tolist(), strict=True))
+def _guess(question: Question, shares: np.ndarray, is_shortened: bool) -> Guess:
+    p = dict(zip(question.levels, shares.tolist(), strict=True))
     return Guess(p, max(p, key=p.__getitem__), max(p.values()), is_shortened)
 
 

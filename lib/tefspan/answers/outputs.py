@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from tefspan.answers.exports import CANVAS, LONG, MOODLE, NEW_QUIZZES, as_number, stated_in
+from tefspan.answers.levels import scale_of
 from tefspan.answers.reading import Sheets
 from tefspan.answers.roll import LOG, OUR_COLUMNS, WHY, Roll
-from tefspan.answers.rubrics import scale_of
 from tefspan.answers.students import WHO, repeaters
 from tefspan.errors import InputError, counted, listed
 from tefspan.files.reading import read_table

@@ -8,11 +8,13 @@ from math import isnan, nan
 
 from tefspan.answers import exports
 from tefspan.answers.exports import LONG, MAXIMUM, WIDE, Cell, Export, as_number, first_known, key_of
+from tefspan.answers.levels import level_values
 from tefspan.answers.roll import LOG, WHY, Response, Roll, Worth, take_edited_finals, take_sheets
 from tefspan.answers.rubrics import RubricSource, read_rubrics
 from tefspan.answers.students import Attempt, grouped, read_attempts, repeaters
 from tefspan.errors import counted, listed
 from tefspan.files.table import TableSource, as_list
+from tefspan.ruspan.questions import Question
 
 Sheets = TableSource | Sequence[TableSource] | None
 _SUMMARY = re.compile(rf"(?:\w+_)?(?:average|mean|median|total)|{MAXIMUM}")
@@ -49,7 +51,7 @@ def _roll_of(export: Export) -> Roll:
     titles = [cell.title for cell in export.cells] if is_long else None
     attempts = read_attempts(export.table, places, titles, is_vouched=export.system not in (LONG, WIDE))
     if export.system in (exports.CANVAS, exports.GOOGLE_FORMS):
-        _doubt_zeros(cells)
+        _doubt_zeros(cells, export.questions)
     responses = _responses(export, [cell for cell in cells if cell.question_id], attempts)
     others = [cell for cell in cells if cell.is_asked and not cell.question_id]
     roll = Roll(export, export.questions, responses, others, attempts)
@@ -132,7 +134,7 @@ def _responses(export: Export, cells: list[Cell], attempts: list[Attempt]) -> li
     return responses
 
 
-def _doubt_zeros(cells: list[Cell]) -> None:
+def _doubt_zeros(cells: list[Cell], questions: Mapping[str, Question]) -> None:
     """Canvas and Google Forms give 0 to an answer that nobody has read.
 
     Where some answer to a question has no mark at all, the file tells the two apart. Where none has points,
@@ -143,8 +145,11 @@ def _doubt_zeros(cells: list[Cell]) -> None:
         is_begun = any(as_number(cell.mark) > 0 for cell in own)
         if not own[0].question_id and (is_begun or not any(_PROSE.search(cell.answer) for cell in own)):
             continue  # outside the rubrics, only an untouched essay can be told from what the system marks itself
+        # A blank without its 0 takes the lowest level, which on a scale from 1 would be a gift.
+        blank_earns = bool(own[0].question_id) and level_values(questions[own[0].question_id])[0] != 0
         for cell in own:
-            if as_number(cell.mark) == 0 and not (tells_apart and cell.answer):
+            stands = tells_apart if cell.answer else blank_earns
+            if as_number(cell.mark) == 0 and not stands:
                 cell.mark = ""
                 cell.may_be_unread = is_begun and bool(cell.answer)
 
@@ -161,6 +166,8 @@ def _first_students(roll: Roll, limit: int) -> Roll:
 def _account(roll: Roll) -> str:
     export, responses, by_question = roll.export, roll.responses, roll.by_question
     maxima = [f"{key} {max(each.worth.out_of for each in own):g}" for key, own in by_question.items()]
+    named = [own[0].worth for own in by_question.values() if own[0].worth.has_names]
+    scales = [" < ".join(f"{level} ({points:g})" for level, points in each.points.items()) for each in named]
     counts = [
         counted(len({each.student for each in roll.attempts}), "student"),
         counted(len(by_question), "question"),
@@ -170,6 +177,7 @@ def _account(roll: Roll) -> str:
     notes = {
         f"Read {export.table.name} as {export.system}": counts,
         "Marks are out of": maxima,
+        "Levels count as": scales,
         "Students with several attempts": repeaters(roll.attempts),
         "Not attempted": [each.label for each in roll.attempts if each not in roll.finished],
         "In the totals as the file marks them": [each.title for each in roll.others if each.mark is not None],

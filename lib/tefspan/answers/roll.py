@@ -11,7 +11,7 @@ from math import isnan, nan
 import pandas as pd
 
 from tefspan.answers.exports import LONG, Cell, Export, as_number
-from tefspan.answers.rubrics import level_key, level_values
+from tefspan.answers.levels import level_key, level_values
 from tefspan.answers.students import Attempt, grouped
 from tefspan.errors import InputError, Mistakes, listed
 from tefspan.files.table import Table, means_nothing, plain_text, unguarded, with_columns
@@ -36,7 +36,8 @@ class Worth:
         }
         self.out_of = values[-1] * self.scale
         self.lowest = next(iter(question.levels))
-        self.goes_by_names = not self.is_stated and list(question.levels) != [f"{each:g}" for each in values]
+        self.has_names = list(question.levels) != [f"{each:g}" for each in values]
+        self.goes_by_names = self.has_names and not self.is_stated
         self.read = cache(self._read)
 
     def _read(self, cell: str | None) -> tuple[str, float]:

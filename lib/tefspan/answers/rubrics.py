@@ -1,19 +1,18 @@
 """Rubrics: each question, and what earns each of its levels."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any, TypeAlias
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import BeforeValidator, field_validator
+from pydantic import BeforeValidator, FiniteFloat, field_validator, model_validator
 
+from tefspan.answers.levels import are_numbers, level_key, lowest_first
 from tefspan.errors import unknown
 from tefspan.files.mappings import Entry, OptionalText, Text, by_name, read_entries, table_entries
 from tefspan.files.table import Table, TableSource
-from tefspan.ruspan.questions import TAGS, Answer, Question
+from tefspan.ruspan.questions import TAGS, Question
 
 RubricSource: TypeAlias = Mapping[str, Any] | TableSource
 
-_NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
 _NEEDED_COLUMNS = ("question_id", "question", "level", "rubric")
 _SHARED_FIELDS = ("question", "solution", "passage", "language")  # by all of a question's levels
 
@@ -35,6 +34,7 @@ class _Question(Entry):
     solution: OptionalText = ""
     passage: OptionalText = ""
     language: OptionalText = "en"
+    points: Annotated[dict[str, FiniteFloat], BeforeValidator(by_name)] = {}
 
     @field_validator("levels")
     @classmethod
@@ -42,7 +42,18 @@ class _Question(Entry):
         rubrics = {level_key(level): rubric for level, rubric in written.items()}
         if len({level.casefold() for level in rubrics}) < max(2, len(written)):
             raise ValueError("a rubric needs two or more levels, each named once.")
-        return {level: rubrics[level] for level in in_order(list(rubrics))}
+        return {level: rubrics[level] for level in lowest_first(list(rubrics))}
+
+    @model_validator(mode="after")
+    def _by_points(self) -> Self:
+        if not self.points:
+            return self
+        self.points = {level_key(level): worth for level, worth in self.points.items()}
+        if self.points.keys() != self.levels.keys():
+            raise ValueError("`points` must have a number for each level, and for nothing else.")
+        order = sorted(self.levels, key=self.points.__getitem__)
+        self.levels = {level: self.levels[level] for level in order}
+        return self
 
     @field_validator("language")
     @classmethod
@@ -55,40 +66,11 @@ class _Question(Entry):
 
 def _entries_of(table: Table) -> dict[str, Any]:
     """The table in the shape of the YAML file."""
-    entries = table_entries(table, "question_id", "level", ["rubric"], _SHARED_FIELDS, level_key)
+    entries = table_entries(table, "question_id", "level", ["rubric", "points"], _SHARED_FIELDS, level_key)
     for entry in entries.values():
-        entry["levels"] = {level: cells["rubric"] for level, cells in entry.pop("parts").items()}
+        parts = entry.pop("parts")
+        entry["levels"] = {level: cells["rubric"] for level, cells in parts.items()}
+        points = {level: level_key(cells["points"]) for level, cells in parts.items()}
+        if are_numbers(points.values()) and len(set(points.values())) > 1:  # or they are the whole question's
+            entry["points"] = points
     return entries
-
-
-def level_key(cell: str) -> str:
-    """One spelling for each number, so that `2`, `2.0` and `2,0` are the same level."""
-    cell = cell.strip()
-    if not _NUMBER.fullmatch(cell):
-        return cell
-    number = float(cell.replace(",", "."))
-    return f"{number:g}"
-
-
-def _are_numbers(levels: Iterable[str]) -> bool:
-    return all(_NUMBER.fullmatch(level) for level in levels)
-
-
-def in_order(levels: list[str]) -> list[str]:
-    """Numbers from low to high; names as they were listed."""
-    return sorted(levels, key=float) if _are_numbers(levels) else levels
-
-
-def scale_of(answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[str]:
-    """Every level that the answers' questions have."""
-    levels: dict[str, str] = {}
-    for key in dict.fromkeys(answer.question_id for answer in answers):
-        levels.update(questions[key].levels)
-    return in_order(list(levels))
-
-
-def level_values(question: Question) -> list[float]:
-    """The levels as numbers: their own, or for names their places."""
-    if _are_numbers(question.levels):
-        return [float(level) for level in question.levels]
-    return [float(place) for place in range(len(question.levels))]

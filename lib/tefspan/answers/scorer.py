@@ -150,7 +150,8 @@ class Scorer:
         from tefspan.answers.grading import grade
 
         written = [answer for answer in roll.answers if answer.text]
-        judged = self._marker.judge(written, roll.questions, progress) if written else []
+        questions = description.as_learnt(roll.questions)
+        judged = self._marker.judge(written, questions, progress) if written else []
         grading = grade(roll, judged, description, target_error)
         notes = [UNVALIDATED] if description.method == ZERO_SHOT else _caveats(grading.uncovered)
         for note in notes:

@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from safetensors import SafetensorError
 
+from tefspan.answers.levels import level_values
 from tefspan.answers.roll import LOG
-from tefspan.answers.rubrics import level_values
 from tefspan.errors import InputError
 from tefspan.ruspan.questions import Answer, Question
 from tefspan.storage import checksum, digest, place_for_old, replacing
@@ -84,13 +84,22 @@ class Description:
         model = {"model": backbone.name, "revision": backbone.revision, "precision": backbone.precision}
         return replace(self, **model, load_in_4bit=backbone.in_4bit)
 
-    def uncovered(self, asked: Mapping[str, Trained]) -> dict[str, str]:
+    def as_learnt(self, questions: Mapping[str, Question]) -> dict[str, Question]:
+        """With their levels in the order of training, since a head knows a level by its place."""
+        ordered = dict(questions)
+        for key, question in questions.items():
+            learnt = self.questions[key].levels if key in self.questions else []
+            if set(learnt) == set(question.levels):
+                ordered[key] = replace(question, levels={level: question.levels[level] for level in learnt})
+        return ordered
+
+    def uncovered(self, asked: Mapping[str, Question]) -> dict[str, str]:
         """The questions that its validation cannot vouch for, and why. Format 1 does not say."""
         reasons = {}
-        for key, question in asked.items():
+        for key, question in self.as_learnt(asked).items():
             if self.questions and key not in self.questions:
                 reasons[key] = "the scorer was not trained on this question"
-            elif self.questions and self.questions[key] != question:
+            elif self.questions and self.questions[key] != as_trained(question):
                 reasons[key] = "the rubric has changed since training"
         return reasons
 

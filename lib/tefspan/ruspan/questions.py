@@ -67,6 +67,7 @@ class Question:
     passage: str = ""
     language: str = "en"  # of the tags and instructions
     tags: Mapping[str, str] = field(default_factory=dict)  # another task's names for the fields
+    points: Mapping[str, float] = field(default_factory=dict)  # of each level, where the rubric says
 
     def no_room(self, max_length: int) -> InputError:
         return InputError(
