@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -46,6 +47,17 @@ def test_a_mistake_prints_a_message_and_exits_with_2(tmp_path, monkeypatch, caps
     monkeypatch.chdir(tmp_path)
     assert main(arguments) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_the_program_quietly(tmp_path, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "tefspan", "example", tmp_path / "mine"]
+    variables = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=variables, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_fuse_does_not_load_torch():

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import shlex
 import sys
 import warnings
@@ -191,7 +192,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
-            return _run(given.pop("command"), given)
+            status = _run(given.pop("command"), given)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # its reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+        return 1
     except (InputError, OSError) as error:
         print(f"tefspan: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -57,16 +57,21 @@ def place_for_old(folder: Path, name: str, suffix: str = "") -> Path:
 
 
 @contextmanager
-def keeping_edits(path: Path) -> Iterator[None]:
-    """For a block that writes `path`. If someone has changed it since the last such block, a copy is kept."""
-    receipt = cache_dir() / "written" / digest(path.resolve())
-    was_written = os.path.isfile(receipt) and path.is_file()
-    if was_written and receipt.read_bytes() != checksum(path.read_bytes()).encode():
-        kept = shutil.copy2(path, place_for_old(path.parent, path.stem, path.suffix))
-        logging.getLogger("tefspan").warning(
-            f"{path} was edited after tefspan wrote it, and the new one lacks those edits. They are kept in "
-            f"{kept}. To use labels or marks from it, give it back with --labels or --marks."
-        )
-    yield
-    with suppress(OSError), replacing(receipt) as scratch:  # a job goes on without its cache
-        scratch.write_text(checksum(path.read_bytes()))
+def replacing_output(path: Path) -> Iterator[Path]:
+    """As `replacing`. A file that is in the way is kept beside it, unless it is known to be our own, unedited."""
+    with replacing(path) as scratch:
+        yield scratch
+        new = scratch.read_bytes()
+        old = path.read_bytes() if path.is_file() else b""
+        if old and old != new and not os.path.isfile(_receipt(old)):
+            kept = shutil.copy2(path, place_for_old(path.parent, path.stem, path.suffix))
+            logging.getLogger("tefspan").warning(
+                f"{path} may hold someone's work, which is kept in {kept}. To use labels or marks from it, give it "
+                "back with --labels or --marks."
+            )
+    with suppress(OSError), replacing(_receipt(new)) as receipt:  # a job goes on without its cache
+        receipt.touch()
+
+
+def _receipt(content: bytes) -> Path:
+    return cache_dir() / "written" / checksum(content)

@@ -249,6 +249,21 @@ def test_an_edited_output_is_kept_when_the_job_runs_again(saying, caplog, name):
     assert list(saying().score(table, RUBRICS, marks=kept).final_score) == ["high", "mid"]
 
 
+@pytest.mark.parametrize(
+    ("option", "name"), [("out", "a.csv"), ("gradebook", "a.xlsx"), ("report", "a.html")]
+)
+def test_a_file_of_unknown_origin_is_kept_and_an_output_that_was_only_moved_is_not(saying, option, name):
+    table = answers(["", ""], ["low", "mid"], student=["a", "b"])
+    Path(name).write_text("From another machine, or another program.")
+    saying().score(table, RUBRICS, **{option: name})
+    [kept] = Path().glob("a.old-*")
+    assert kept.read_text() == "From another machine, or another program."
+
+    moved = Path(name).rename(Path(name).with_stem("b"))
+    saying().score(table[:1], RUBRICS, **{option: moved})
+    assert list(Path().glob("b.*")) == [moved]
+
+
 def test_a_second_score_outside_the_rubric_is_refused(page):
     with pytest.raises(InputError, match="row 0: .* the score '7'"):
         page(answers(["low"], ["low"], other="7"), second_score="other")

@@ -22,7 +22,7 @@ from xlsxwriter.utility import xl_range
 
 from tefspan.errors import InputError, counted, listed
 from tefspan.files.table import as_cell, as_list, looks_like_formula, whole_characters
-from tefspan.storage import keeping_edits, replacing
+from tefspan.storage import replacing, replacing_output
 
 Choices: TypeAlias = Mapping[str, Sequence[Sequence[str]]]  # for a column, the values that each row may take
 
@@ -110,7 +110,7 @@ def write_table(
     # A data frame of the user's own may hold half an emoji, which no format can store.
     frame = _map_texts(frame, whole_characters)
     check_fits(frame, path)
-    with _writing(path), keeping_edits(path), replacing(path) as scratch:
+    with _writing(path), replacing_output(path) as scratch:
         if suffix == ".xlsx":
             _write_workbook(frame, scratch, choices or {}, also_typed)
         elif suffix == ".jsonl":
@@ -239,7 +239,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters.update(cell=_shown, counted=counted)
     page = environment.get_template(f"{template}.html").render(values)
-    with _writing(path), replacing(path) as scratch:
+    with _writing(path), replacing_output(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 
