@@ -66,8 +66,8 @@ def replacing_output(path: Path) -> Iterator[Path]:
         if old and old != new and not os.path.isfile(_receipt(old)):
             kept = shutil.copy2(path, place_for_old(path.parent, path.stem, path.suffix))
             logging.getLogger("tefspan").warning(
-                f"{path} may hold someone's work, which is kept in {kept}. To use labels or marks from it, give it "
-                "back with --labels or --marks."
+                f"{path} may hold someone's work, which is kept in {kept}. The labels or marks in an --out table "
+                "count once you give it back with --labels or --marks."
             )
     with suppress(OSError), replacing(_receipt(new)) as receipt:  # a job goes on without its cache
         receipt.touch()

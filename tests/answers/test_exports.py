@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
@@ -143,6 +144,101 @@ def test_an_essay_outside_the_rubrics_that_nobody_has_marked_holds_back_the_tota
     assert list(book(f"{header}Ada,a,2.0,b,2.0,Air scatters blue light most.,0.0\n").needs_a_person) == ["1"]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "waits"),
+    [
+        ("Air scatters blue light most.", "It mirrors the sea, I think.", "1"),
+        ("report.pdf", "Lab 2.docx", "1"),
+        ("Copper", "Wood", "0"),
+    ],
+)
+def test_a_zero_outside_the_rubrics_waits_unless_the_system_could_have_marked_it(book, first, second, waits):
+    header = f"name,1: {SPOON},2.0,2: {PUDDLE},2.0,3: And?,5.0\n"
+    rows = f'Ada,a,2.0,b,2.0,"{first}",5.0\nBo,a,2.0,b,2.0,"{second}",0.0\n'
+    assert list(book(header + rows).needs_a_person) == ["0", waits]
+    assert (
+        list(book(header + rows + rows.replace("Ada", "Cy").replace("Bo", "Di")).needs_a_person) == ["0"] * 4
+    )
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ('<p><img src=""a.png""></p>', "[picture]"),
+        ('<p>See <img src=""a.png"" alt=""a.png""></p>', "See a.png"),
+        ("#NAME?", "#NAME?"),
+    ],
+)
+def test_an_answer_that_no_scorer_can_read_goes_to_the_teacher(book, answer, text):
+    book(f'name,1: {SPOON},2.0\nAda,"{answer}",0.0\n', review="review.csv")
+    [row] = pd.read_csv("review.csv").itertuples()
+    assert row.answer == text and "a picture" in row.why
+
+
+def test_an_answer_that_a_workbook_took_for_a_formula_is_no_blank():
+    workbook = openpyxl.Workbook()
+    for row in (["name", "spoon", "puddle"], ["Ada", "#NAME?", "#N/A"]):
+        workbook.active.append(row)
+    workbook.save("class.xlsx")
+    assert [each.text for each in read_roll("class.xlsx", QUESTIONS).answers] == ["#NAME?", ""]
+
+
+@pytest.mark.parametrize("points", ["5.0", "5"])
+def test_an_export_that_pandas_saved_keeps_its_points(book, points):
+    content = f"name,1: {SPOON},{points},2: {PUDDLE},{points}\nAda,a,5,b,5\nBo,a,,b,\n"
+    assert list(book(pd.read_csv(source(content)).to_csv(index=False)).total) == ["10", "5"]
+
+
+def test_a_question_may_be_numbered_as_pandas_renames_a_column():
+    questions = {"1": QUESTIONS["spoon"], "1.1": QUESTIONS["puddle"]}
+    roll = read_roll(pd.DataFrame({"1": ["a"], "1.1": ["b"]}), questions)
+    assert [each.question_id for each in roll.answers] == ["1", "1.1"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Simplify 6/8,Simplify 6/8 [Score]", "3/4,3.00 / 3"),
+        ("Name a metal (1),Points - Name a metal (1)", "Iron,3"),
+        ("q3 score", "3"),
+        ("Q3 answer,Q3 points", "B,3"),
+    ],
+)
+def test_the_marks_of_other_questions_reach_the_total(book, header, cells):
+    assert list(
+        book(f"name,spoon,spoon score,puddle,puddle score,{header}\nAda,a,1,b,1,{cells}\n").total
+    ) == ["5"]
+
+
+FORMS = (
+    "ID,Start time,Email,Name,Your name,Points - Your name,spoon,Points - spoon,puddle,Points - puddle\n"
+    "2,3/4/26 9:10:00,ada@x.org,,Ada,,a,2,b,2\n1,3/4/26 9:00:00,ada@x.org,,Ada,,a,0,b,0\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "totals"),
+    [
+        (FORMS, ["4"]),
+        (FORMS.replace("ada@x.org", "anonymous").replace("Ada", "Bo", 1), ["4", "0"]),
+        ("Name,Surname,spoon,puddle\nAna,Silva,a,b\nAna,Costa,a,\nAna,Costa,,\n", ["2", "0"]),
+        ("Name,Vorname,spoon,puddle\nRoth,Ida,a,b\nRoth,Kai,a,\n", ["2", "1"]),
+        ("Name:,spoon,puddle\nAda,a,b\nAda,a,\n", ["1"]),
+    ],
+)
+def test_a_form_tells_students_from_attempts(book, content, totals):
+    found = book(content, attempt="last", feedback="feedback.csv")
+    assert list(found.total) == totals and not pd.read_csv("feedback.csv").student.str.match("row").any()
+    assert "Points - Your name" not in content or set(found.needs_a_person) == {"0"}
+
+
+def test_attempts_need_their_students_and_dates_that_sort_one_way(book):
+    with pytest.raises(InputError, match="--attempt needs each row's student"):
+        book("Pupil,spoon,puddle\nAda,a,b\nAda,a,\n", attempt="last")
+    with pytest.raises(InputError, match="reads one way only"):
+        book(FORMS.replace("3/4/26", "4/3/26", 1), attempt="last")
+
+
 def test_markup_does_not_reach_the_scorer_and_plain_text_stays():
     content = (
         (EXPORTS / "canvas_new_quizzes.csv").read_text().replace("Because it is shiny.", "<p>A &amp; B</p>")
@@ -201,6 +297,7 @@ STOPS = [
     ("name,spoon,puddle,Most possible\nAda,a,b,9\n", '"spoon max=#4"', {"puddle max": "#4"}),
     ("id,Pupil,question_id,answer\n1,Ada,spoon,a\n2,Ada,puddle,b\n", "student=HEADER", {"student": "Pupil"}),
     ("name,question_id,answer,Mark\nAda,spoon,a,2\n", '"score=#4"', {"score": "Mark"}),
+    ("question_id,answer,human_score\nspoon,a,2\nspoon,b,NA\nspoon,c,NA\n", '"score=#3"', {"score": "#3"}),
     ("question_id,response\nspoon,a\n", "--column answer=HEADER", {"answer": "response"}),
     ("name,first,second\nAda,a,b\n", "It has: name, first, second", {"spoon": "first", "puddle": "second"}),
     (MOODLE, "'spoon', 'puddle'.*--column ID=HEADER", {"spoon": "Response 1", "puddle": "Response 2"}),
@@ -374,10 +471,10 @@ def test_a_sheet_shows_the_question_and_offers_only_its_levels():
 
 
 @pytest.mark.parametrize("name", ["canvas_out_of_1", "canvas_half_marked", "canvas_question_group", "half"])
-def test_an_output_that_comes_back_gives_the_same_scores(book, name):
+def test_an_output_that_comes_back_gives_the_same_scores(book, saying, name):
     book(name)
     first = output()
-    book(Path("out.csv").read_text())
+    saying().score(Path("out.csv").rename("back.csv"), QUESTIONS, out="out.csv")
     verdicts = ["final_score", "scored_by", "flag"]
     assert output()[verdicts].equals(first[verdicts]) and set(output()) == set(first)
 
@@ -389,6 +486,57 @@ def test_an_edited_final_score_stands_also_as_a_sheet(book):
     output().assign(final_score="0").to_csv("edited.csv", index=False)
     with pytest.raises(InputError, match="row 2: `score` and `final_score` differ"):
         book("canvas_out_of_1", marks="edited.csv")
+
+
+def test_a_name_may_have_brackets_of_its_own():
+    content = (
+        "name,attempt,spoon,puddle\nWei (Vi) Chen,1,a,b\nWei (Vi) Chen,2,a,b\nBo (B),1,a,b\nBo (B),2,a,b\n"
+    )
+    sheet = marking_sheet(read_roll(source(content), QUESTIONS), 8).query("student.str.endswith('2)')")
+    assert marks(content, marks=sheet.assign(score="2")) == [None, None, "2", "2"] * 2
+
+
+def test_a_sheet_that_was_marked_on_another_scale_stops_the_job():
+    sheet = marking_sheet(read_roll(source("name,spoon,puddle\nAda,a,b\n"), QUESTIONS), 2).assign(score="2")
+    longer = replace(QUESTIONS["spoon"], levels=QUESTIONS["spoon"].levels | {"3": "Says it all."})
+    with pytest.raises(InputError, match="marked on 3 levels, and the rubric of 'spoon' now has 4"):
+        read_roll("class.csv", QUESTIONS | {"spoon": longer}, sheet)
+
+
+def test_the_scorers_marks_never_come_back_as_the_teachers(book):
+    book("canvas_out_of_1", feedback="feedback.csv")
+    tidied = [output().drop(columns=name) for name in ("prediction", "scored_by")]
+    for sheet in ["feedback_teacher.csv", *tidied]:
+        with pytest.raises(InputError, match="`final_score`"):
+            marks("canvas_out_of_1", marks=sheet)
+
+
+def test_an_old_output_does_not_undo_a_later_mark(book):
+    content = f"name,1: {SPOON},2.0,2: {PUDDLE},2.0\nAda,a,1.0,b,1.0\n"
+    book(content)
+    with pytest.raises(InputError, match="row 0: this answer has another mark in class.csv, row 2"):
+        marks(content.replace("a,1.0", "a,2.0"), marks=output())
+
+
+def test_an_output_gives_no_totals_without_the_questions_that_it_lacks(book):
+    totals = list(book("canvas_mc").total)
+    assert list(output().other_questions) == ["3.0"] * 6
+    Path("out.csv").rename("back.csv")
+    assert list(book("canvas_mc", marks="back.csv").total) == totals
+    with pytest.raises(InputError, match="lacks the questions outside the rubrics"):
+        book(Path("back.csv").read_text())
+
+
+def test_an_output_in_points_comes_back_under_named_levels(book):
+    named = {"spoon": replace(QUESTIONS["spoon"], levels=dict.fromkeys(["wrong", "half", "right"], "So."))}
+    content = f"name,1: {SPOON},2.0\nAda,a,2.0\nBo,b,\n"
+    book(content, named)
+    assert list(book(content, named, marks=output().assign(final_score=["2", "0"])).total) == ["2", "0"]
+
+
+def test_one_column_is_no_second_mark_of_several_questions(book):
+    with pytest.raises(InputError, match="cannot be the second mark of several questions"):
+        book("name,spoon,puddle,second\nAda,a,b,1\n", second_score="second", report="report.html")
 
 
 # Uploads
@@ -417,6 +565,7 @@ def test_moodle_can_import_the_upload(book):
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
+        ("name,id,1: q1,2.0,2: q2,0.0\nAda,1,a,2.0,b,0.0\n", "gives 2: q2 no points"),
         ("half", "needs Canvas's or Moodle's export"),
         (
             "Surname,Email address,Response 1,Response 2\nA,,a,b\n",

@@ -11,12 +11,11 @@ from functools import partial
 from itertools import islice, pairwise
 from math import isnan, nan
 
-import pandas as pd
-
 from tefspan.answers.levels import level_values
+from tefspan.answers.students import WHO
 from tefspan.errors import InputError, Mistakes, listed, unknown
 from tefspan.files.reading import read_table
-from tefspan.files.table import TableSource, header_key, plain_text, unguarded
+from tefspan.files.table import LOST, TableSource, header_key, means_nothing, plain_text, unguarded
 from tefspan.ruspan.questions import Question
 
 CANVAS = "a Canvas export"
@@ -38,6 +37,8 @@ MAXIMUM = rf"(?:max(?:imum)?(?:_{_MARK})?|out_of|possible_points|points_possible
 _OUT_OF = re.compile(rf"[\s(\[]*(?:/|out of|max\.?|\()\s*({_NUMBER})[\s)\]]*$", re.IGNORECASE)
 _WORTH = re.compile(rf"\s*[(\[]({_NUMBER}) ?(?:points?|pts?|marks?)[)\]]$", re.IGNORECASE)  # after a question
 _CANVAS_QUESTION = re.compile(r"(\d+):\s+(.*)", re.DOTALL)
+_PICTURE = "[picture]"  # stands for an answer that is nothing else
+_IMAGE = re.compile(r"<img\s(?![^>]*equation)")  # Canvas gives an equation's text with its picture
 _RESPONSE = "(?:response|antwort)_"
 
 
@@ -53,6 +54,17 @@ class Cell:
     out_of: float  # NaN where the file does not say
     is_asked: bool = True
     may_be_unread: bool = False  # it had the export's 0, which a person must confirm
+    is_unreadable: bool = False  # in whole or in part, by a scorer
+
+    @property
+    def waits(self) -> bool:
+        """Whether it needs a mark that the file has a place for."""
+        return (
+            bool(self.answer) and self.mark is not None and isnan(as_number(self.mark)) and self.out_of != 0
+        )
+
+    def strip_markup(self) -> None:
+        self.answer = plain_text(self.answer) or (_PICTURE if self.is_unreadable else "")
 
 
 def as_number(cell: str | None) -> float:
@@ -71,7 +83,12 @@ def stated_in(text: str, pattern: re.Pattern[str] = _OUT_OF) -> float:
 
 
 def key_of(header: str) -> str:
-    return header_key(re.sub(r"[\[\]().]|^Unnamed: \d+$", " ", _OUT_OF.sub("", header)))
+    return _whole_key(_OUT_OF.sub("", header))
+
+
+def _whole_key(header: str) -> str:
+    """With any number at its end, which may be part of a question."""
+    return header_key(re.sub(r"[\[\]().:]|^Unnamed: \d+$", " ", header))
 
 
 def _wording(text: str) -> str:
@@ -99,11 +116,9 @@ class Export:
         pairs = {(_wording(name), key) for key, each in questions.items() for name in (key, each.question)}
         counts = Counter(wording for wording, _ in pairs)
         self._ids = {wording: key for wording, key in pairs if wording and counts[wording] == 1}
-        heads = partial(_heads, {*self._ids, *map(_wording, columns.values())})
-        self.table = read_table(source, encoding=encoding, sheet=sheet, heads=heads)
-        self.headers = self.table.headers
-        if isinstance(source, pd.DataFrame):
-            self.headers = _as_exported(self.headers)
+        wordings = {*self._ids, *map(_wording, columns.values())}
+        self.table = read_table(source, encoding=encoding, sheet=sheet, heads=partial(_heads, wordings))
+        self.headers = _as_exported(self.table.headers, wordings)
         self.keys = [key_of(header) for header in self.headers]
         for name, header in columns.items():
             self._name_column(name, header)
@@ -111,6 +126,15 @@ class Export:
         self.system, cells = _read(self)
         self.cells = sorted(cells, key=lambda cell: cell.place)
         self.left_alone = [at for at in range(len(self.keys)) if at not in self.taken]
+
+    @property
+    def is_long(self) -> bool:
+        return self.system in (LONG, BLACKBOARD_LONG)
+
+    @property
+    def is_output(self) -> bool:
+        """Whether it is an `--out` table that has come back."""
+        return self.system == LONG and {"prediction", "final_score", "scored_by"} <= set(self.keys)
 
     def _name_column(self, name: str, header: str) -> None:
         wanted = header_key(header)
@@ -165,7 +189,8 @@ class Export:
         for place, (title, answer, written, maximum) in enumerate(rows):
             mark = None if marks is None else _OUT_OF.sub("", unguarded(written))
             out_of = first_known(stated_in(written), as_number(maximum), in_header)
-            cells.append(Cell(place, title, ids[title], answer, mark, out_of))
+            is_unreadable = answer in (LOST, _PICTURE) or bool(_IMAGE.search(answer))
+            cells.append(Cell(place, title, ids[title], answer, mark, out_of, is_unreadable=is_unreadable))
         return cells
 
     def take_headed(self, at: int, marks: int | None, maxima: int | None, *names: str) -> list[Cell]:
@@ -185,12 +210,13 @@ def _heads(wordings: set[str], cell: str) -> bool:
     return bool(is_systems) or _wording(cell) in wordings or _wording(cell.partition(" ")[2]) in wordings
 
 
-def _as_exported(headers: list[str]) -> list[str]:
-    """pandas renames the second `2.0` of a file to `2.0.1`."""
+def _as_exported(headers: list[str], wordings: set[str]) -> list[str]:
+    """pandas renames the second `2.0` of a file to `2.0.1`. But a question may be called `2.1`."""
     restored: list[str] = []
     for header in headers:
         stem, _, count = header.rpartition(".")
-        restored.append(stem if stem in restored and count == str(restored.count(stem)) else header)
+        is_renamed = stem in restored and count == str(restored.count(stem))
+        restored.append(stem if is_renamed and _wording(header) not in wordings else header)
     return restored
 
 
@@ -239,18 +265,25 @@ def _wide(file: Export) -> Iterator[Cell]:
     if not marks.keys() & asked:
         marks |= _following(file, asked, f"{_MARK}?")
     maxima = _following(file, asked, MAXIMUM) | _named_after(file, ids, MAXIMUM)
+    comments = _named_after(file, ids, "feedback")
     for at in sorted({*asked, *marks}):
+        if file.keys[at] in WHO and not ids[at]:  # a form gives even the student's name a column of points
+            continue
         cells = file.take_headed(at, marks.get(at), maxima.get(at), ids[at])
-        file.take(file.find(f"{re.escape(file.keys[at])}_feedback"))
+        file.take(comments.get(at))
         worth = stated_in(file.headers[at], _WORTH)
         for cell in cells:
             cell.out_of = first_known(cell.out_of, worth)
         if ids[at] or any(cell.out_of != 0 for cell in cells):
             yield from cells
-        else:  # a form scores the student's name out of 0
+        else:  # it asks for her class, say, and scores that out of 0
             file.taken.remove(at)
+    unmarked = [at for at in asked if at not in marks]
+    for at, key in enumerate(file.keys):
+        is_numbered = re.fullmatch(rf"(?:q|question|item|task)_?\d+[a-z]?_{_MARK}", key)
+        if is_numbered and at not in file.taken and not unmarked:  # the marks of a question that is not shown
+            yield from file.take_headed(at, at, None)
     if asked:
-        unmarked = [at for at in asked if at not in marks]
         name = ids[(unmarked or asked)[0]]
         _refuse_loose_numbers(file, f"{name} score" if unmarked else "", f"{name} max", unmarked)
 
@@ -259,7 +292,8 @@ def _named_after(file: Export, ids: list[str], word: str) -> dict[int, int]:
     """From a column to the one headed `<its header or its question's id> <word>`, in either order."""
     places = {}
     for at, key in enumerate(ids):
-        stems = "|".join(map(re.escape, {file.keys[at], key_of(key)} - {"", "total", "max"}))
+        names = {file.keys[at], _whole_key(file.headers[at]), key_of(key)}
+        stems = "|".join(map(re.escape, names - {"", "total", "max"}))
         if stems and (found := file.find(f"(?:{stems})_{word}|{word}_(?:{stems})")) is not None:
             places[at] = found
     return places
@@ -288,7 +322,7 @@ def _refuse_loose_numbers(file: Export, marks: str, maxima: str, unmarked: list[
             name = marks
         else:
             continue
-        filled = list(filter(None, file.column(at)))
+        filled = [cell for cell in file.column(at) if not means_nothing(_OUT_OF.sub("", cell))]
         numbers = [cell for cell in filled if re.fullmatch(rf"{_NUMBER}(?: ?/ ?{_NUMBER})?", cell)]
         if numbers and 2 * len(numbers) >= len(filled):
             raise file.stop(
@@ -304,7 +338,7 @@ def _canvas(file: Export) -> Iterator[Cell]:
             number, text = numbered.groups()
             canvas_id = number if len(number) > 2 else ""  # a short one is only a place in the quiz
             for cell in file.take_headed(at, at + 1, None, text, canvas_id):
-                cell.answer = plain_text(cell.answer)
+                cell.strip_markup()
                 cell.out_of = first_known(cell.out_of, as_number(points))
                 cell.is_asked = bool(cell.answer or cell.mark)
                 yield cell
@@ -322,7 +356,7 @@ def _new_quizzes(file: Export) -> list[Cell]:
         file.taken |= {at, at + 1}
         own = file.take_headed(at + 2, at + 3, None)
         for cell, status in zip(own, file.take(at + 4), strict=True):
-            cell.answer = plain_text(cell.answer)
+            cell.strip_markup()
             cell.is_asked = bool(cell.answer or cell.mark or status)
             cell.mark = cell.mark if status.casefold() == "graded" else ""
         if own[0].question_id:
@@ -377,7 +411,8 @@ def _blackboard(file: Export) -> Iterator[Cell]:
         file.take(ids)
         cells = file.take_question(file.take(titles), answers, marks, maxima)
         for cell, mark in zip(cells, file.take(automatic), strict=True):
-            cell.answer = "" if cell.answer == "<Unanswered>" else plain_text(cell.answer)
+            cell.answer = "" if cell.answer == "<Unanswered>" else cell.answer
+            cell.strip_markup()
             cell.mark = cell.mark or mark
             cell.is_asked = bool(cell.title)
             yield cell

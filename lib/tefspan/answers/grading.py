@@ -135,6 +135,8 @@ def _reason(response: Response, guess: Guess, uncovered: Mapping[str, str], trus
         return ""
     if response.may_be_unread:
         return "the export's 0 may mean that nobody has read it"
+    if response.is_unreadable:
+        return "it has a picture, or a spreadsheet has lost its text"
     if guess.is_shortened:
         return "too long, so the scorer read only part of it"
     if response.question_id not in trust.checked:

@@ -105,14 +105,21 @@ class Reviews:
 def scores(roll: Roll, rows: pd.DataFrame) -> pd.DataFrame:
     shares = pd.DataFrame(list(rows.p), columns=scale_of(roll.answers, roll.questions), dtype=float)
     last = ["flag", "final_score", "scored_by"]
-    if roll.export.system != LONG and any(each.worth.scale != 1 for each in roll.responses):
+    worths = {each.worth for each in roll.responses if each.worth.is_stated}
+    if roll.export.system != LONG and any(each.scale != 1 or each.has_names for each in worths):
         last.append("out_of")
     added = pd.concat([rows[["prediction", "confidence"]], shares.add_prefix("p_"), rows[last]], axis=1)
+    if any(each.mark is not None for each in roll.others):
+        added["other_questions"] = rows.line.map(totals_of(roll, rows, takes_best=False).other_questions)
     return with_columns(roll.table.frame, added)
 
 
 def check_totals(roll: Roll) -> None:
-    """Marks can be added up only if the file says whose each answer is."""
+    """Marks can be added up only if the file says whose each answer is, and has all the questions."""
+    if roll.export.is_output and "other_questions" in roll.export.keys:
+        raise roll.export.stop(
+            "it lacks the questions outside the rubrics. For totals, score the export, and give this with --marks."
+        )
     nameless = [each for each in roll.attempts if not (each.name or each.id)]
     if not any(each.name for each in roll.attempts) and len(roll.attempts) == len(roll.responses):
         nameless = roll.attempts  # their ids only number the answers
@@ -135,8 +142,7 @@ def totals_of(roll: Roll, rows: pd.DataFrame, takes_best: bool) -> pd.DataFrame:
     ]
     for cell in roll.others:
         points = as_number(cell.mark)
-        waits = cell.answer != "" and cell.mark is not None and np.isnan(points) and cell.out_of != 0
-        parts.append((roll.attempt_at[cell.place].place, points, points, cell.out_of, waits))
+        parts.append((roll.attempt_at[cell.place].place, points, points, cell.out_of, cell.waits))
     totals = pd.DataFrame(parts, columns=["line", *sums]).groupby("line").sum(min_count=1).round(4)
     attempts = pd.DataFrame(roll.attempts).set_index("place")
     totals = totals.join(attempts).loc[rows.line.unique()]
@@ -191,6 +197,11 @@ def check_upload(roll: Roll, attempt: str | None) -> None:
             f"--upload needs the whole quiz's marks, and the file has none for {listed(unmarked)}. Add the "
             "columns such as `Q. 1 /1.00` from Moodle's report of grades."
         )
+    if worthless := {each.title: None for each in roll.responses if each.out_of == 0}:
+        raise export.stop(
+            f"the quiz gives {listed(worthless)} no points, and the rubrics do. Put its points in the header of "
+            "its marks, or take it out of the rubrics."
+        )
     if not attempt and (names := repeaters(roll.attempts)):
         raise export.stop(
             f"there are several attempts by {listed(names)}. Say which counts, with --attempt last, first or best."
@@ -234,7 +245,7 @@ def nearest(rows: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
     from tefspan.learn.features import count_runs, rarity_of, weigh_runs
 
     rows = rows.rename(columns={"final_score": "score"})
-    table = _counted(rows[rows.scored_by == "model"], totals)[[*_SHOWN, "score", "flag"]]
+    table = _counted(rows[rows.scored_by == "model"], totals)[[*_SHOWN, "score", "scored_by", "flag"]]
     marked = rows[(rows.scored_by == "person") & (rows.answer != "")]
     found: dict[int, dict[str, object]] = {row: {} for row in table.index}
     for key, hers in marked.drop_duplicates(["question_id", "answer", "points"]).groupby("question_id"):

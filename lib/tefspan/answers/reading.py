@@ -20,6 +20,7 @@ Sheets = TableSource | Sequence[TableSource] | None
 _SUMMARY = re.compile(rf"(?:\w+_)?(?:average|mean|median|total)|{MAXIMUM}")
 _LETTER = re.compile(r"[^\W\d_]")
 _PROSE = re.compile(r"(?:[^\W\d_]{2,}\W+){3}|[^\W\d_]{2,}[.!?。]$")
+_FILE = re.compile(r"\.(?:pdf|docx?|xlsx|pptx|png|jpe?g|zip)$", re.IGNORECASE)
 
 
 def read_roll(
@@ -45,22 +46,22 @@ def read_roll(
 
 def _roll_of(export: Export) -> Roll:
     _check_questions(export)
+    _refuse_scorers_marks(export)
     cells = export.cells if export.system == LONG else _without_summaries(export)
-    is_long = export.system in (LONG, exports.BLACKBOARD_LONG)
     places = {export.keys[at]: at for at in reversed(export.left_alone)}
-    titles = [cell.title for cell in export.cells] if is_long else None
+    titles = [cell.title for cell in export.cells] if export.is_long else None
     attempts = read_attempts(export.table, places, titles, is_vouched=export.system not in (LONG, WIDE))
     if export.system in (exports.CANVAS, exports.GOOGLE_FORMS):
         _doubt_zeros(cells, export.questions)
     responses = _responses(export, [cell for cell in cells if cell.question_id], attempts)
     others = [cell for cell in cells if cell.is_asked and not cell.question_id]
     roll = Roll(export, export.questions, responses, others, attempts)
-    if not is_long:
+    if not export.is_long:
         roll.refuse_repeats("Rename one of its columns.")
     for each, mark in zip(responses, roll.marks_in([each.mark for each in responses]), strict=True):
         each.level, each.points = mark
         each.is_reviewed = WHY in export.keys
-    if export.system == LONG and {"prediction", "final_score", "scored_by"} <= set(export.keys):
+    if export.is_output:
         take_edited_finals(roll)
     return roll
 
@@ -85,6 +86,16 @@ def _check_questions(export: Export) -> None:
             f"no question has the id or the text of {missing}, and the rubrics lack {listed(map(repr, strangers))}."
             " If they are the same, say so with --column ID=HEADER, where HEADER may be the question's text in "
             "this file. If not, give rubrics for this quiz's questions alone."
+        )
+
+
+def _refuse_scorers_marks(export: Export) -> None:
+    """As in the feedback, or in an output that has lost some columns."""
+    has_sources = "scored_by" in export.keys and not export.is_output
+    if has_sources and "model" in export.column(export.keys.index("scored_by")):
+        raise export.stop(
+            "your marks cannot be told from the scorer's here. Change `final_score` in a whole --out table, and "
+            "give that back with --marks."
         )
 
 
@@ -143,8 +154,8 @@ def _doubt_zeros(cells: list[Cell], questions: Mapping[str, Question]) -> None:
     for own in grouped(cells, lambda cell: cell.title).values():
         tells_apart = any(cell.answer and isnan(as_number(cell.mark)) for cell in own)
         is_begun = any(as_number(cell.mark) > 0 for cell in own)
-        if not own[0].question_id and (is_begun or not any(_PROSE.search(cell.answer) for cell in own)):
-            continue  # outside the rubrics, only an untouched essay can be told from what the system marks itself
+        if not own[0].question_id and not _needs_a_reader([cell.answer for cell in own], is_begun):
+            continue
         # A blank without its 0 takes the lowest level, which on a scale from 1 would be a gift.
         blank_earns = bool(own[0].question_id) and level_values(questions[own[0].question_id])[0] != 0
         for cell in own:
@@ -152,6 +163,12 @@ def _doubt_zeros(cells: list[Cell], questions: Mapping[str, Question]) -> None:
             if as_number(cell.mark) == 0 and not stands:
                 cell.mark = ""
                 cell.may_be_unread = is_begun and bool(cell.answer)
+
+
+def _needs_a_reader(answers: list[str], is_begun: bool) -> bool:
+    """Whether these are essays or files, which no system marks by itself. A choice may be prose too, but recurs."""
+    written = [answer for answer in answers if _PROSE.search(answer) or _FILE.search(answer)]
+    return bool(written) and (not is_begun or len(set(written)) == len(written))
 
 
 def _first_students(roll: Roll, limit: int) -> Roll:
@@ -181,6 +198,7 @@ def _account(roll: Roll) -> str:
         "Students with several attempts": repeaters(roll.attempts),
         "Not attempted": [each.label for each in roll.attempts if each not in roll.finished],
         "In the totals as the file marks them": [each.title for each in roll.others if each.mark is not None],
+        "Totals wait for your marks in the file on": [each.title for each in roll.others if each.waits],
         "Not in the totals, since the file has no marks for them": [
             each.title for each in roll.others if each.mark is None
         ],

@@ -144,6 +144,13 @@ class Roll:
         mistakes.check()
         return marks
 
+    def second_marks(self, name: str) -> list[tuple[str, float]]:
+        if len(self.by_question) > 1 and not self.export.is_long:
+            raise self.export.stop(
+                f"{name!r} cannot be the second mark of several questions. Add it to the --out table, and score that."
+            )
+        return self.marks_in(list(self.table.required(name)))
+
     def refuse_repeats(self, remedy: str) -> None:
         asked = [each for each in self.responses if each.is_asked]
         for _, *again in grouped(asked, lambda each: (each.attempt, each.question_id)).values():
@@ -183,6 +190,7 @@ def take_sheets(roll: Roll, sheets: list[Roll]) -> None:
     for sheet in sheets:
         table = sheet.export.table
         table.required("score")
+        _check_sheet(sheet)
         strays = []
         for mark in filter(lambda each: each.is_marked, sheet.responses):
             where = sheet.export.where(mark.place)
@@ -194,8 +202,13 @@ def take_sheets(roll: Roll, sheets: list[Roll]) -> None:
                     earlier, there = given.setdefault(each, (value, where))
                     if abs(earlier - value) > 0.01:
                         raise InputError(f"{where}: this answer has another mark in {there}. Keep one.")
+                    points = value * each.worth.scale
+                    is_copied = sheet.export.is_output and not mark.is_reviewed  # from an earlier export
+                    if is_copied and abs(points - each.points) > 0.01:
+                        cause = f"this answer has another mark in {roll.export.where(each.place)}"
+                        raise InputError(f"{where}: {cause}. Delete this row, or empty that mark.")
                     if there == where:
-                        each.level, each.points = mark.level, value * each.worth.scale
+                        each.level, each.points = mark.level, points
                         each.is_reviewed, each.may_be_unread = mark.is_reviewed, False
         if strays:
             cause = f"{roll.export.table.name} has no such student"
@@ -203,12 +216,32 @@ def take_sheets(roll: Roll, sheets: list[Roll]) -> None:
     mistakes.check()
 
 
+def _check_sheet(sheet: Roll) -> None:
+    export = sheet.export
+    if "final_score" in export.keys and not export.is_output:
+        raise export.stop(
+            "`final_score` is read only beside `prediction` and `scored_by`. Restore them, or drop it."
+        )
+    shown = export.column(export.find("rubric"))
+    for each in filter(lambda each: each.is_marked, sheet.responses):
+        count = len(re.findall(r"(?m)^.+: ", shown[each.place]))
+        if count > 1 and count != len(each.worth.points):
+            raise export.stop(
+                f"this was marked on {count} levels, and the rubric of {each.question_id!r} now has "
+                f"{len(each.worth.points)}. Mark that question's rows again, and empty their `rubric`.",
+                each.place,
+            )
+
+
 def _whose(roll: Roll, mark: Response, alike: list[Response], known: set[str], where: str) -> list[Response]:
     """Of the answers that are `alike`, those of the student whom a sheet names, as in `Ada (7) (attempt 2)`."""
     named = mark.attempt
     label = named.name.casefold()
-    words = {label} if label in known else set(re.split(r" \(|\) ?\(?", label))
-    words |= {named.id.casefold(), named.number and f"attempt {named.number}"}
+    words = {named.id.casefold(), named.number and f"attempt {named.number}"}
+    while label not in known and (bracketed := re.fullmatch(r"(.*) \((.*)\)", label)):
+        label = bracketed[1]
+        words.add(bracketed[2])
+    words.add(label)
     names = {word for word in words if not re.fullmatch(r"(row \d+)?", word)}
     found = [each for each in alike if names <= each.attempt.known_as]
     found = [each for each in found if f"row {each.attempt.row}" in words] or found

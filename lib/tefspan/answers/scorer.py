@@ -136,7 +136,7 @@ class Scorer:
             raise InputError("--group and --second-score show only in a report: add --report FILE.html.")
         roll = read_roll(table, rubrics, sheets, columns=columns, encoding=encoding, sheet=sheet, limit=limit)
         groups = {name: roll.table.groups(name) for name in as_list(group)}
-        second = roll.marks_in(list(roll.table.required(second_score))) if second_score else []
+        second = roll.second_marks(second_score) if second_score else []
         if gradebook or upload or feedback:
             outputs.check_totals(roll)
         if upload:

@@ -19,7 +19,8 @@ _NAME_PARTS = ("first_name", "given_name", "vorname", "last_name", "surname", "f
 _EMAILS = ("email_address", "email", "e_mail", "e_mail_address", "e_mail_adresse")
 _IDS = ("student_id", "id", "id_number", "student_number", "user_id", "sis_id", *_EMAILS, "username")
 WHO = {*_NAMES, *_NAME_PARTS, *_IDS} - {"id"}  # the columns that always tell of a student
-_TIMES = ("started", "started_on", "begonnen", "begonnen_am", "timestamp", "submitted", "date")
+_STARTS = ("started", "started_on", "start_time", "startdate", "begonnen", "begonnen_am")
+_TIMES = (*_STARTS, "timestamp", "zeitstempel", "submitted", "submitted_at", "completion_time", "date")
 
 
 @dataclass(eq=False, slots=True)
@@ -63,11 +64,14 @@ def read_attempts(
 
     names = best_filled(*_NAMES)
     for place, parts in enumerate(zip(*columns(*_NAME_PARTS), strict=True)):
-        names[place] = names[place] or " ".join(filter(None, parts))
+        is_half = len(parts) == 1 and f" {parts[0]} " not in f" {names[place]} "  # as `Name` beside `Surname`
+        if is_half or not names[place]:
+            names[place] = " ".join(filter(None, [names[place], *parts]))
     numbers = best_filled("attempt", "attempt_number")
     ids = best_filled(*(key for key in _IDS if key != "id"))
     if question_ids is None or _id_names_students(best_filled("id"), names, ids, numbers, question_ids):
-        ids = best_filled(*_IDS)
+        is_form = "start_time" in places  # Microsoft's, whose `ID` numbers the submissions
+        ids = best_filled(*_EMAILS, *_IDS) if is_form else best_filled(*_IDS)
     students = _students(table, names, ids, is_vouched)
     others = best_filled(*_TIMES), best_filled(*_EMAILS), best_filled("section", "sectionnames")
 
@@ -78,7 +82,7 @@ def read_attempts(
         line = (own.student, own.number) if question_ids else own
         of_rows.append(attempts.setdefault(line, own))
     numbered = [f"attempt {number}" for number in numbers]
-    for words in (names, numbered, *columns(*_IDS)):
+    for words in (names, numbered, *columns(*_NAMES, *_IDS)):
         for attempt, word in zip(of_rows, words, strict=True):
             attempt.known_as.add(word.casefold())
     _label(list(attempts.values()))
@@ -87,7 +91,7 @@ def read_attempts(
 
 def _tidy(cell: str) -> str:
     is_empty = means_nothing(cell) and not cell.strip().isalpha()  # Na and Nan are names
-    return "" if is_empty else " ".join(unguarded(cell).split())
+    return "" if is_empty or cell == "anonymous" else " ".join(unguarded(cell).split())
 
 
 def _id_names_students(
@@ -150,6 +154,10 @@ def repeaters(attempts: Sequence[Attempt]) -> list[str]:
 
 def that_count(table: Table, attempts: list[Attempt], finished: set[Attempt], rule: str) -> list[Attempt]:
     """Each student's first or last attempt, or for the best all. An unfinished one counts only if all are."""
+    if not any(each.name or each.id for each in attempts):
+        raise InputError(
+            f"{table.name}: --attempt needs each row's student. Name the column with --column student=HEADER."
+        )
     of_students = grouped(attempts, lambda each: each.student).values()
     rivals = [[each for each in own if each in finished] or own[:1] for own in of_students]
     if rule == "best":

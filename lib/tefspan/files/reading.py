@@ -28,7 +28,7 @@ from tefspan.files.rows import (
     read_delimited,
     rows_of_data,
 )
-from tefspan.files.table import Table, TableSource, as_cell, header_key
+from tefspan.files.table import LOST, Table, TableSource, as_cell, header_key
 
 _MEGABYTE = 10**6
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -240,7 +240,7 @@ def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
 
 def _shown(cell: Any) -> str:
     """A cell as it shows, unless that rounds it: question 1.10 is not question 1.1, nor the answer 50% 0.5."""
-    if cell.value is None or cell.data_type == "e":
+    if cell.value is None or (cell.data_type == "e" and cell.value != LOST):
         return ""
     if cell.data_type == "s":  # Excel writes a carriage return as _x000D_
         return as_cell(re.sub("_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), cell.value))

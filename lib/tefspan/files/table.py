@@ -19,6 +19,7 @@ from dateutil import parser
 
 from tefspan.errors import InputError, Mistakes, listed
 
+LOST = "#NAME?"  # what a spreadsheet leaves of a text that it took for a formula
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MISSING = {"", "-", "--", "–", "—", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
 _BLOCK_TAGS = "br|p|div|li|[ou]l|tr|h[1-6r]|blockquote|pre|table"
@@ -234,7 +235,7 @@ def periods(table: Table, name: str) -> pd.Series:
 def moments(table: Table, name: str) -> list[tuple[int, ...]]:
     """Each row's date and time of day, as numbers that sort in order of time."""
     times = []
-    for parts, cell in zip(_read_dates(table, name), table.required(name), strict=True):
+    for parts, cell in zip(_read_dates(table, name, only_to_sort=True), table.required(name), strict=True):
         clock = _CLOCK.search(cell)
         hour, minute, second, half = clock.groups("0") if clock else "0000"
         hour_of_day = int(hour) if half == "0" else int(hour) % 12 + 12 * (half in "pP")
@@ -246,7 +247,7 @@ def _period(parts: _Parts) -> str:
     return "-".join(f"{part:02}" for part in parts)
 
 
-def _read_dates(table: Table, name: str) -> list[_Parts]:
+def _read_dates(table: Table, name: str, only_to_sort: bool = False) -> list[_Parts]:
     """Each row's date, which is empty where the row has none. One 31/03/2024 settles every 01/02/2024."""
     cells = table.required(name).str.strip()
     first_rows = {cell: row for row, cell in cells.drop_duplicates().items() if not means_nothing(cell)}
@@ -254,6 +255,8 @@ def _read_dates(table: Table, name: str) -> list[_Parts]:
     orders = set(_ORDERS)
     for by_order in readings.values():
         orders = orders.intersection(by_order) or orders
+    if only_to_sort and len({_ranked(readings, order) for order in orders}) == 1:
+        orders = {min(orders)}
     dates = {}
     mistakes = Mistakes()
     for cell, row in first_rows.items():
@@ -270,6 +273,10 @@ def _read_dates(table: Table, name: str) -> list[_Parts]:
             mistakes.add(f"{place} such as 2024-03-31, or not in the order of the others. {advice}")
     mistakes.check()
     return [dates.get(cell, ()) for cell in cells]
+
+
+def _ranked(readings: Mapping[str, dict[str, _Parts]], order: str) -> tuple[str, ...]:
+    return tuple(sorted(readings, key=lambda cell: readings[cell].get(order, ())))
 
 
 def _readings(cell: str) -> dict[str, _Parts]:

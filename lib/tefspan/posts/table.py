@@ -10,7 +10,7 @@ import pandas as pd
 
 from tefspan.errors import InputError, Mistakes, listed, unknown
 from tefspan.files.reading import read_table
-from tefspan.files.table import Table, TableSource, as_list, header_key, periods, plain_text
+from tefspan.files.table import LOST, Table, TableSource, as_list, header_key, periods, plain_text
 from tefspan.posts.codebook import CodebookSource, read_codebook
 from tefspan.posts.coders import Codebook, Coders, read_coders
 from tefspan.posts.sheets import Draw, weigh
@@ -135,6 +135,8 @@ def _flag(text: str) -> str:
     text = tidy(text)
     if _REMOVED.fullmatch(text):
         return "removed by the platform"
+    if text == LOST:
+        return "lost by a spreadsheet"
     if _NO_ANSWER.fullmatch(text):
         return "a code for no answer"
     return "" if text else "empty text"
