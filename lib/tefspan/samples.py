@@ -18,7 +18,7 @@ from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource, header_key
 from tefspan.files.writing import check_outputs, write_table
 from tefspan.posts.codebook import NOT_ADDRESSED, CodebookSource, read_codebook
-from tefspan.posts.coders import Codebook
+from tefspan.posts.label_columns import Codebook
 from tefspan.posts.sheets import DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE, DRAWN_WITHIN, draw
 from tefspan.posts.table import groups_of, read_texts
 
@@ -102,7 +102,7 @@ def _posts_sheet(
         drawn[DRAWN_WITHIN] = group
     drawn[DRAWN_CHANCE] = chances
     drawn[DRAWN_FROM] = is_drawable.sum()
-    if posts[is_drawable].duplicated().any():
+    if posts.text[is_drawable].duplicated().any():  # an id may not survive a spreadsheet
         drawn[DRAWN_PLACE] = drawn.index + 1
     if out:
         choices = {header: [[*each.labels, NOT_ADDRESSED]] * len(drawn) for header, each in to_fill.items()}

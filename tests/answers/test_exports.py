@@ -383,6 +383,15 @@ def test_nameless_rows_of_a_data_frame_stay_apart_whatever_their_index(saying):
     assert list(pd.read_csv("g.csv").total) == [2, 2]
 
 
+def test_a_data_frames_index_names_its_students_or_comes_back(saying):
+    long = pd.DataFrame(
+        {"student": ["Ada", "Bo"], "question_id": "spoon", "answer": ["2 0.9", "0 0.9"]}, [7, 3]
+    )
+    assert saying().score(long, QUESTIONS).final_score.to_dict() == {7: 2, 3: 0}
+    wide = long.pivot(index="student", columns="question_id", values="answer")
+    assert list(saying().score(wide, QUESTIONS).student) == ["Ada", "Bo"]
+
+
 def test_a_limit_keeps_whole_students():
     content = "name,spoon,puddle\nAda,a,b\nBo,c,d\nCy,e,f\n"
     assert students(read_roll(source(content), QUESTIONS, limit=3)) == ["Ada", "Ada", "Bo", "Bo"]

@@ -201,3 +201,131 @@ def test_a_copy_of_the_table_tells_twins_apart_that_differ_only_in_markup(codebo
     posts = pd.DataFrame({"text": ["A &amp; B", "A & B", "A &amp; B", "A & B"]})
     labels = ["favour", "against", "", "favour"]
     assert gold(codebook, posts.assign(label=labels), posts) == labels
+
+
+def coders_of(codebook, labels, posts=POSTS):
+    return list(read_posts(posts, codebook, labels).tasks[0].coders.labels)
+
+
+@pytest.fixture
+def binary(codebook):
+    codebook["dimensions"]["stance"]["labels"] = {"1": "It does.", "0": "It does not."}
+    return codebook
+
+
+@pytest.fixture
+def several(codebook):
+    codebook["dimensions"]["stance"]["multiple"] = True
+    return codebook
+
+
+@pytest.mark.parametrize("change", ["spoilt ids", "a sorted table"])
+def test_a_drawn_post_is_told_from_its_twins_by_its_id_or_else_its_place(codebook, change):
+    posts = pd.DataFrame({"id": [f"17500000000000000{i:02}" for i in range(40)], "text": "No."})
+    sheet = tefspan.sample(posts, 5).assign(label="against")
+    drawn = set(sheet.id)
+    if change == "spoilt ids":
+        sheet["id"] = "1.75E+18"
+    else:
+        posts = posts[::-1]
+    assert {
+        name for name, label in zip(posts.id, gold(codebook, sheet, posts), strict=True) if label
+    } == drawn
+
+
+def test_a_dimension_that_the_codebook_has_lost_is_no_coder(codebook):
+    sheet = POSTS.assign(label_tone="against", label_stance="favour")
+    with pytest.raises(tefspan.InputError, match="'label_tone' names none of stance"):
+        gold(codebook, sheet)
+    with pytest.warns(UserWarning, match="'label_tone' names no dimension"):
+        assert gold(codebook, None, sheet) == ["favour"] * 4
+
+
+@pytest.mark.parametrize("header", ["label_final", "Adjudicated", "label_stance_consensus"])
+def test_a_final_label_overrules_the_coders_and_is_none_of_them(codebook, header):
+    sheet = POSTS.assign(label_ann="favour", label_bo="favour", **{header: ["against", "", "", ""]})
+    assert gold(codebook, sheet) == ["against", "favour", "favour", "favour"]
+    assert coders_of(codebook, sheet) == ["label_ann", "label_bo"]
+
+
+def test_a_dimension_may_be_called_consensus(codebook):
+    codebook["dimensions"] = {"consensus": codebook["dimensions"]["stance"]}
+    sheet = POSTS.assign(label_consensus_ann="favour", label_consensus_bo="against")
+    assert len(coders_of(codebook, sheet)) == 2
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_posts_labels_may_stand_in_numbered_columns_or_a_row_each(several):
+    expected = ["favour; against", "against", "not_addressed", ""]
+    columns = POSTS.assign(label1=["against", "against", "none", ""], label2=["favour", "", "none", ""])
+    rows = POSTS.iloc[[0, 0, 1, 2]].assign(label=["favour", "against", "against", "none"])
+    for sheet in (columns, rows):
+        assert gold(several, sheet) == expected and len(coders_of(several, sheet)) == 1
+    assert coders_of(several, columns.assign(label2=["favour", "against", "", ""])) == ["label1", "label2"]
+
+
+def test_among_several_labels_a_cell_without_one_is_not_dropped_in_silence(several):
+    with pytest.raises(tefspan.InputError, match="row 1, 2: N/A may mean unread, or no label"):
+        gold(several, POSTS.assign(label=["favour", "N/A", "n/a", "against"]))
+    with pytest.warns(UserWarning, match="write `not_addressed`"):
+        gold(several, None, POSTS.assign(label=[["favour"], [], [], ["against"]]))
+
+
+def test_under_labels_such_as_0_and_1_a_column_of_notes_is_no_coder(binary):
+    sheet = tefspan.sample(POSTS, 4).assign(
+        label=["0", "", "", ""], unsure=[0, 1, 0, 0], coder2=["0", "", "", ""]
+    )
+    with pytest.warns(UserWarning, match="'unsure' seems to hold labels"):
+        assert coders_of(binary, sheet) == ["label", "coder2"]
+    assert coders_of(binary, sheet[["text", "drawn_chance"]].assign(ann="0")) == ["ann"]
+
+
+def test_a_number_that_pandas_saved_with_a_point_is_its_label(binary):
+    posts = POSTS.assign(coder1=["1", "0", "0", "1"], coder2=["1.0", "0.0", "", ""])
+    assert coders_of(binary, None, posts) == ["coder1", "coder2"]
+    assert tefspan.agreement(posts, ["coder1", "coder2"]).exact.tolist() == [1]
+    lists = pd.DataFrame({"ann": ["tax; war", "tax"], "bo": ["War;tax", "tax"]})
+    assert tefspan.agreement(lists, ["ann", "bo"]).exact.tolist() == [1]
+
+
+def test_labels_that_are_given_twice_are_one_coders(codebook):
+    sheet = POSTS.assign(label=["favour", "against", "against", "favour"])
+    for labels, posts in [([sheet[:2], sheet], POSTS), (sheet, sheet), (pd.concat([sheet, sheet]), POSTS)]:
+        assert len(coders_of(codebook, labels, posts)) == 1
+        assert gold(codebook, labels, posts) == list(sheet.label)
+    assert len(coders_of(codebook, sheet.assign(label_bo=sheet.label))) == 2
+    assert len(coders_of(codebook, [sheet[:2], sheet[2:]])) == 2
+
+
+def test_an_output_with_several_dimensions_is_no_table_of_posts(codebook):
+    output = pd.DataFrame({"text": "No.", "dimension": ["stance", "tone"], "prediction": "", "evidence": ""})
+    with pytest.raises(tefspan.InputError, match="each post once for each dimension"):
+        gold(codebook, None, output)
+    assert gold(codebook, None, output[:1]) == [""]
+
+
+def weights(codebook, posts, sheets):
+    return read_posts(posts, codebook, sheets).tasks[0].weights.weight
+
+
+def numbered(count):
+    return pd.DataFrame({"text": [f"Post {number}." for number in range(count)]})
+
+
+def test_a_design_of_ones_own_may_stand_on_several_sheets(codebook):
+    posts = numbered(100)
+    hits = posts[:5].assign(label="favour", drawn_chance=0.5)
+    rest = posts[50:55].assign(label="against", drawn_chance=5 / 90)
+    for sheets in ([hits, rest], pd.concat([hits, rest])):
+        assert list(weights(codebook, posts, sheets)[[0, 50]]) == pytest.approx([2, 18])
+
+
+def test_a_draw_that_two_coders_shared_stands_for_no_more_than_it_did(codebook):
+    sheet = tefspan.sample(numbered(100), 20)
+    halves = [sheet.assign(label=["favour", ""] * 10), sheet.assign(label=["", "against"] * 10)]
+    assert set(weights(codebook, numbered(100), halves).round(6)) == {0, 5}
+    with pytest.warns(UserWarning, match="drawn from 100 posts, and the table has 200"):
+        weights(codebook, numbered(200), halves)
+    pasted = pd.concat([sheet, tefspan.sample(numbered(200), 20, seed=1)]).assign(label="favour")
+    with pytest.raises(tefspan.InputError, match="from 100 posts and from 200. Give each draw a sheet"):
+        weights(codebook, numbered(200), pasted)

@@ -156,3 +156,36 @@ def test_a_table_of_answers_is_drawn_from_without_rubrics_and_any_other_is_refus
     assert drawn.to_numpy().tolist() == [["Bo", "q1", "No", ""], ["Ada", "q2", "Yes", ""]]
     with pytest.raises(tefspan.InputError, match="no column 'text'.*add --rubrics"):
         tefspan.sample(path, 5)
+
+
+def test_a_data_frame_keeps_its_index_and_a_named_one_reaches_the_output(labelled_by, codebook):
+    labelled_by(lambda text: text.split()[0])
+    posts = pd.DataFrame({"id": list("abc"), "text": ["favour it", "against it", "favour that"]})
+    some = posts[1:].copy()
+    result = tefspan.measure(some, codebook)
+    some["prediction"] = result.documents.prediction
+    assert list(some.prediction) == ["against", "favour"] and result.labels().index.equals(some.index)
+    assert list(tefspan.measure(posts.set_index("id"), codebook).documents.id) == list("abc")
+
+
+def test_periods_and_intervals_can_be_written_as_parquet(labelled_by, codebook):
+    labelled_by(lambda text: "favour")
+    posts = pd.DataFrame({"text": ["a", "b"], "month": pd.period_range("2026-01", periods=2, freq="M")})
+    tefspan.measure(posts.assign(age=pd.cut([20, 60], 2)), codebook, out="out.parquet")
+    assert list(pd.read_parquet("out.parquet", columns=["month"]).month.astype(str)) == ["2026-01", "2026-02"]
+
+
+def test_the_methods_say_whose_labels_counted_and_which_posts_the_shares_leave_out(labelled_by, codebook):
+    labelled_by(lambda text: text.split()[0])
+    truth = ["favour", "against", "against", "not_addressed"] * 5
+    other = ["against", "favour", "favour", "favour"] * 5
+    texts = [f"{label} {number}" for number, label in enumerate(truth)]
+    posts = pd.DataFrame({"text": texts, "label_ann": other, "label_bo": truth, "label_final": truth})
+    with pytest.warns(UserWarning, match=r"the coders \(label_ann, label_bo\) agree no more than by chance"):
+        methods = tefspan.measure(posts, codebook).info["methods"]
+    alpha = tefspan.agreement(posts, ["label_ann", "label_bo"]).alpha[0]
+    assert f"final label counted, and their alpha was {alpha:.2f}" in methods
+    assert "agreed with them on 100.0%" in methods and "the model found 5 that do not" in methods
+    assert tefspan.measure(posts[["text", "label_final"]], codebook).validation()[
+        "agreement"
+    ].alpha.tolist() == [1]

@@ -179,6 +179,8 @@ class Scorer:
             levels = [level for level, _ in second]
             reports.write_report(Path(report), self.info, grading, groups, levels, flagged, waiting, notes)
             LOG.info(f"Wrote {report}.")
+        if isinstance(table, pd.DataFrame) and roll.export.is_long:  # pandas assigns a column by the index
+            output.index = roll.table.rows
         return output
 
     def validation(self) -> pd.DataFrame:

@@ -69,7 +69,7 @@ def read_table(
     if isinstance(source, Table):
         table = source
     elif isinstance(source, pd.DataFrame):
-        table = Table(source, own_headers=own_headers)
+        table = Table(_with_its_index(source), own_headers=own_headers)
     else:
         table = Table(_read_file(Path(source), fits, encoding, sheet), str(Path(source)), own_headers)
     if not len(table) and not may_be_empty:
@@ -80,6 +80,13 @@ def read_table(
         if table.position(name) is None:
             raise InputError(f"{table.lacks(name)} Name yours with --column {name}=HEADER.")
     return table
+
+
+def _with_its_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that has a name, such as `id`, is a column too."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    whole = frame.reset_index(named) if named else frame
+    return whole.set_axis(frame.index.set_names([None] * frame.index.nlevels))
 
 
 def _read_file(path: Path, fits: Fits, encoding: str | None, sheet: str | None) -> pd.DataFrame:
@@ -220,7 +227,8 @@ def _read_workbook(path: Path, data: bytes, fits: Fits, name: str | None) -> pd.
         filled = {title: header.cells for title, header in headers.items() if header.cells}
         if not filled:
             return pd.DataFrame()
-        title = _choose_table(path, "sheets", filled, fits, "Choose one with --sheet.")
+        advice = "For the job's own table, choose one with --sheet. Otherwise save each as a file."
+        title = _choose_table(path, "sheets", filled, fits, advice)
         rows = list(_sheet_rows(path, workbook[title]))
     if len(filled) > 1 and len(headers[title].filled) == 1:  # it may be a sheet of notes
         warnings.warn(f"{path}: read the sheet {title!r}. Choose another with --sheet.", stacklevel=2)

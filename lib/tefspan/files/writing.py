@@ -155,8 +155,9 @@ def _guarded(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def _of_one_type(cells: pd.Series) -> pd.Series:
-    """Parquet cannot hold numbers and texts in one column."""
-    return cells.map(as_cell) if pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer") else cells
+    """Parquet cannot hold numbers and texts in one column, and has no type for pandas' periods and intervals."""
+    is_odd = pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer", "period", "interval")
+    return cells.map(as_cell) if is_odd else cells
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices, also_typed: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """Codebooks: the dimensions that posts are measured on, and the labels of each."""
 
+import logging
 import re
 import warnings
 from collections.abc import Mapping
@@ -121,6 +122,11 @@ def _entries_of(table: Table) -> dict[str, Any]:
         for label in labels.values():
             label["examples"] = label["examples"].splitlines()
         entry["neutral"] = labels.pop("neutral", None)
+    if any(cell.strip().casefold() == "neutral" for cell in table.required("label")):
+        logging.getLogger("tefspan").warning(
+            f"{table.name}: `neutral` posts come out as `{NOT_ADDRESSED}`, and are left out of the shares. To give "
+            "them a share, call that label something else, such as `neither`."
+        )
     return entries
 
 

@@ -16,7 +16,8 @@ from tefspan.learn.features import count_runs
 from tefspan.learn.head import Array
 from tefspan.posts.branches import Wording, word
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.coders import BETWEEN, indicators
+from tefspan.posts.coders import indicators
+from tefspan.posts.label_columns import BETWEEN
 from tefspan.posts.reading import SHORTLIST, Post, Reader, Reading, sentences_of
 from tefspan.posts.table import Task
 from tefspan.posts.validation import CELLS, Labelling

@@ -58,7 +58,7 @@ class Measurement:
         for each in self._labellings:
             rows = each.rows[["dimension", "gold"]].rename(columns={"gold": "label"})
             parts.append(rows.assign(stands_for=each.task.weights.weight.reindex(rows.index, fill_value=0.0)))
-        return _by_post(parts).reset_index(drop=True)
+        return _by_post(parts).set_axis(self.documents.index)
 
     def validation(self) -> dict[str, pd.DataFrame]:
         """The model against people: `labels` (precision, recall, F1), `confusion`, and `agreement` (kappa, alpha)."""
@@ -169,7 +169,10 @@ def measure(
         info |= {"style": style, "splitter": splitter, "is_pilot": pilot, "warnings": caught}
         info["methods"] = methods_paragraph(info, labellings, posts.cuts)
         say_findings(info, labellings, posts.cuts)
-        result = Measurement(_documents(posts, labellings), info, posts, labellings, models)
+        documents = _documents(posts, labellings)
+        if isinstance(table, pd.DataFrame) and len(labellings) == 1:  # pandas assigns a column by the index
+            documents.index = posts.table.rows
+        result = Measurement(documents, info, posts, labellings, models)
 
         if out:
             write_table(result.documents, Path(out))

@@ -167,6 +167,8 @@ def methods_paragraph(info: Info, labellings: Sequence[Labelling], cuts: Cuts) -
     alike: dict[str, list[str]] = {}
     for each in labellings:
         steps = f"{each.info['method']} {_how_checked(each, listed(cuts.clusters))}"
+        if not each.task.dimension.multiple and (left_out := (each.judged.prediction == NOT_ADDRESSED).sum()):
+            steps += f" Shares are of the posts that address the question; the model found {left_out:,} that do not."
         alike.setdefault(steps, []).append(each.task.name)
     for steps, names in alike.items():
         sentences.append(f"For {', '.join(names)}: {steps}" if len(alike) > 1 else steps)
@@ -189,7 +191,8 @@ def _how_checked(labelling: Labelling, cluster: str) -> str:
         f"{validation.macro_f1:.2f} and a Krippendorff's alpha of {validation.with_people:.2f}."
     ]
     if not np.isnan(validation.among_people):
-        sentences.append(f"The coders' majority counted, and their alpha was {validation.among_people:.2f}.")
+        counts = "final label" if task.coders.final else "majority"
+        sentences.append(f"The coders' {counts} counted, and their alpha was {validation.among_people:.2f}.")
     withins = sorted({each.within for each in task.coders.draws} - {""})
     weighted = f", each weighted by the inverse of its chance in a draw within {' and '.join(withins)}"
     clustered = f", with 95% intervals clustered by {cluster}"

@@ -19,6 +19,7 @@ DRAWN_WITHIN = "drawn_within"  # the column whose groups each gave their part
 DRAWN_CHANCE = "drawn_chance"  # the row's chance of being drawn
 DRAWN_FROM = "drawn_from"  # how many posts there were to draw from
 DRAWN_PLACE = "drawn_place"  # the post's place in its table, which tells it from its twins
+DRAWN = (DRAWN_WITHIN, DRAWN_CHANCE, DRAWN_FROM, DRAWN_PLACE)
 
 WHO = ("annotator", "annotator_id", "coder", "coder_id", "rater", "rater_id", "worker_id")
 _SPOILT = re.compile(r"[^!->@-~]")  # what is not ASCII, the ? that replaces it, and spaces
@@ -83,37 +84,35 @@ def _look_up(
 ) -> tuple[dict[int, Key], dict[Key, list[int]]]:
     """Each row's strictest key that some post has, and the posts that have each key."""
     shown = [name for name in placeholders if sheet.position(name) is not None]
-    by_place = sheet.position(DRAWN_PLACE) is not None
-    sheet_ids = sheet.optional(DRAWN_PLACE if by_place else "id")
-    post_ids = map(str, range(1, len(posts) + 1)) if by_place else posts.optional("id")
-    rows = list(map(_keys, sheet_ids, *map(sheet.required, ["text", *shown])))
+    rows = list(map(_keys, *map(sheet.optional, ["id", DRAWN_PLACE, "text", *shown])))
     wanted = set().union(*rows)
     posts_of = defaultdict(list)
-    cells = zip(post_ids, *map(posts.required, ["text", *shown]), strict=True)
+    cells = zip(posts.optional("id"), *map(posts.required, ["text", *shown]), strict=True)
     for post, (name, text, *values) in enumerate(cells):
         # A copy of the table has the text as it stands, and a drawn sheet has it plain.
-        for key in wanted.intersection(_keys(name, text, *values) + _keys(name, plain_text(text), *values)):
+        keys = [key for each in {text, plain_text(text)} for key in _keys(name, str(post + 1), each, *values)]
+        for key in wanted.intersection(keys):
             posts_of[key].append(post)
     known = {row: [key for key in keys if key in posts_of] for row, keys in enumerate(rows)}
     return {row: keys[0] for row, keys in known.items() if keys}, posts_of
 
 
 def _keys(*cells: str) -> list[Key]:
-    """From an id, a text and its placeholders. An id never counts alone: a tool can spoil it, or give its own."""
-    name, text, *values = (" ".join(unguarded(cell).split()) for cell in cells)
-    if not name:
-        return [("text", text, *values)]
-    keys = [("id and text", name, text, *values), ("text", text, *values)]
+    """From an id, a place, a text and its placeholders. An id never counts alone, since a tool can spoil it."""
+    name, place, text, *values = (" ".join(unguarded(cell).split()) for cell in cells)
+    marks = [mark for mark in [("id", name), ("place", place)] if mark[1]]
+    keys = [(*mark, text, *values) for mark in marks]
+    keys.append(("text", text, *values))
     kept = _SPOILT.sub("", text)  # a sheet that was saved in a narrow encoding has lost its emoji
     if 2 * len(kept) > len(text):
-        keys.append(("id and most of the text", name, kept, *values))
+        keys += [("most of the text", *mark, kept, *values) for mark in marks]
     return keys
 
 
 # Weighing
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draw:
     """The posts that one sheet labels. Each stands for so many posts, which is NaN where the sheet does not say."""
 
@@ -121,6 +120,7 @@ class Draw:
     stands_for: pd.Series  # by the post's position
     within: str = ""
     drawn_from: float = np.nan
+    posts: frozenset[int] = frozenset()  # that the sheet shows, with a label or without
 
     @property
     def is_stated(self) -> bool:
@@ -153,8 +153,14 @@ def read_draw(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> D
     withins = sorted(set(sheet.optional(DRAWN_WITHIN).str.strip()) - {""})
     if len(withins) > 1:
         raise InputError(f"{sheet.name}: its rows were drawn within {listed(withins)}. Give each a sheet.")
+    sizes = _numbers(sheet, DRAWN_FROM, np.inf)
+    if sizes.min() < _NEARLY_ALL * sizes.max():
+        raise InputError(
+            f"{sheet.name}: its rows were drawn from {sizes.min():,.0f} posts and from {sizes.max():,.0f}. "
+            "Give each draw a sheet."
+        )
     stands_for = chances.count() / len(own) / own
-    return Draw(sheet.name, stands_for, min(withins, default=""), _numbers(sheet, DRAWN_FROM, np.inf).max())
+    return Draw(sheet.name, stands_for, min(withins, default=""), sizes.max(), frozenset(chances.index))
 
 
 def _numbers(sheet: Table, name: str, most: float) -> pd.Series:
@@ -210,6 +216,7 @@ def weigh(draws: Sequence[Draw], groups: pd.DataFrame) -> pd.DataFrame:
 def _designs(draws: Sequence[Draw], groups: pd.DataFrame) -> list[tuple[pd.DataFrame, pd.Series]]:
     """Each way in which the whole table was drawn from: weights and strata, and how densely it draws at each post."""
     size = len(groups)
+    draws = _with_own_design(_pooled(draws), size)
     parts = [each for each in draws if each.drawn_from < _NEARLY_ALL * size]
     whole = [each for each in draws if not each.drawn_from < _NEARLY_ALL * size]
     designs = []
@@ -226,6 +233,35 @@ def _designs(draws: Sequence[Draw], groups: pd.DataFrame) -> list[tuple[pd.DataF
         alike = [each for each in whole if each.within == within]
         designs.append(_stratified(alike, groups[within] if within else pd.Series("", groups.index)))
     return designs
+
+
+def _pooled(draws: Sequence[Draw]) -> list[Draw]:
+    """Coders who each filled in their copy of one drawn sheet have labelled one draw."""
+    copies = defaultdict(list)
+    for number, each in enumerate(draws):
+        is_drawn = each.posts and each.drawn_from > 0
+        copies[(each.posts, each.drawn_from) if is_drawn else number].append(each)
+    pooled = []
+    for own in copies.values():
+        scaled = _distinct([each.stands_for * len(each.stands_for) for each in own])
+        pooled.append(
+            replace(own[0], name=listed(each.name for each in own), stands_for=scaled / len(scaled))
+        )
+    return pooled
+
+
+def _with_own_design(draws: list[Draw], size: int) -> list[Draw]:
+    """Sheets with the user's own chances are one design if together, rather than each, they stand for the table."""
+    own = [each for each in draws if each.is_stated and not each.within and np.isnan(each.drawn_from)]
+    totals = pd.Series([each.stands_for.sum() for each in own], dtype=float)
+    if not abs(totals.sum() - size) < abs(totals.mean() - size):
+        return draws
+    design = Draw(listed(each.name for each in own), _distinct([each.stands_for for each in own]))
+    return [design, *(each for each in draws if each not in own)]
+
+
+def _distinct(parts: Sequence[pd.Series]) -> pd.Series:
+    return pd.concat(parts).groupby(level=0).first()
 
 
 def _joined(parts: Sequence[Draw]) -> pd.DataFrame:

@@ -12,7 +12,8 @@ from tefspan.errors import InputError, Mistakes, listed, unknown
 from tefspan.files.reading import read_table
 from tefspan.files.table import LOST, Table, TableSource, as_list, header_key, periods, plain_text
 from tefspan.posts.codebook import CodebookSource, read_codebook
-from tefspan.posts.coders import Codebook, Coders, read_coders
+from tefspan.posts.coders import Coders, read_coders
+from tefspan.posts.label_columns import Codebook
 from tefspan.posts.sheets import Draw, weigh
 from tefspan.storage import digest
 from tefspan.tef.dimension import Dimension, language_of
@@ -97,6 +98,7 @@ def read_posts(
     table = whole.with_frame(whole.frame.iloc[:limit])
     texts = read_texts(table)
     with mistakes.collect():
+        _refuse_an_output(table)
         table.refuse_repeats()
     with mistakes.collect():
         _check_names(table, texts, dimensions, "the codebook" if isinstance(codebook, Mapping) else codebook)
@@ -115,13 +117,23 @@ def read_posts(
     readable = texts.index[texts.text != ""]
     tasks = []
     for name, dimension in dimensions.items():
-        gold = coders[name].majority(dimension)
+        gold = coders[name].gold(dimension)
         posts = texts.assign(asked=asked[name], gold=[gold.get(post, "") for post in texts.index])
         draws = _among(coders[name].draws, readable, table, cuts)
         groups = pd.DataFrame({each.within: groups_of(table, each.within) for each in draws}, readable)
         drawn = coders[name]._replace(draws=draws)
         tasks.append(Task(name, dimension, posts, drawn, weigh(draws, groups), language))
     return Posts(table, tasks, cuts)
+
+
+def _refuse_an_output(table: Table) -> None:
+    """One with several dimensions, whose posts would each count several times."""
+    is_output = all(table.position(name) is not None for name in ("dimension", "prediction", "evidence"))
+    if is_output and table.required("dimension").nunique() > 1 and table.required("text").duplicated().any():
+        raise InputError(
+            f"{table.name}: this output has each post once for each dimension. Measure the table that it came "
+            "from, and give any labels in this one with --labels."
+        )
 
 
 def read_texts(table: Table) -> pd.DataFrame:

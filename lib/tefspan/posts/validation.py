@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tefspan.errors import InputError
+from tefspan.errors import InputError, listed
 from tefspan.files.reading import read_table
 from tefspan.files.table import TableSource, means_nothing
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.coders import BETWEEN, indicators
+from tefspan.posts.coders import indicators
+from tefspan.posts.label_columns import BETWEEN, as_written
 from tefspan.posts.sheets import is_lopsided
 from tefspan.posts.table import Cuts, Task
 from tefspan.statistics import (
@@ -116,7 +117,9 @@ def _validate(checked: pd.DataFrame, task: Task) -> Validation:
     people = people.rename(columns={"model": "input_model"})
     everyone = people.assign(model=checked.prediction)
     are_several = people.shape[1] > 1
-    if are_several:
+    if task.coders.final:
+        everyone["people's final label"] = checked.gold
+    elif are_several:
         everyone["people's majority"] = checked.gold
     if multiple:  # there is a table for each label's presence
         agreements = [
@@ -159,9 +162,13 @@ def agreement(table: TableSource, columns: Sequence[str]) -> pd.DataFrame:
     if isinstance(columns, str) or len(set(columns)) < 2:
         raise InputError("Agreement needs two or more columns.")
     source = read_table(table, columns)
-    labels = pd.DataFrame({name: source.required(name).str.strip().str.casefold() for name in columns})
+    labels = pd.DataFrame({name: source.required(name).map(_as_compared) for name in columns})
     is_missing = labels.map(means_nothing) & (labels != "none")  # which is many a codebook's label
     return coder_agreement(labels.mask(is_missing))
+
+
+def _as_compared(cell: str) -> str:
+    return ";".join(sorted(as_written(label.strip()) for label in cell.casefold().split(";")))
 
 
 # Signs that something is wrong
@@ -171,6 +178,11 @@ def warn_of_doubts(labelling: Labelling, cuts: Cuts, adds_up: bool) -> None:
     """`adds_up` says that the rule fuses sentences, so that a lean can grow with a post's length."""
     name, found = labelling.task.name, labelling.validation
     doubts = [_lean(labelling, adds_up), *_spreads(labelling, cuts)]
+    if found and found.posts >= FEWEST and found.among_people <= 0:
+        doubts.append(
+            f"On {name!r}, the coders ({listed(labelling.task.coders.labels)}) agree no more than by chance. "
+            "Check that each of those holds one person's labels on this dimension."
+        )
     if found and labelling.is_useless:
         doubts.append(
             f"On the labelled posts, {name!r} does {USELESS}: the model is right on "
