@@ -42,6 +42,7 @@ def worth(table):
         (["0 points", "1,5 points", "10pts"], [0, 1.5, 10]),
         (["Level 1", "Level 2", "Level 3"], [1, 2, 3]),
         (["1 - Beginning", "2 - Developing", "4 - Proficient"], [1, 2, 4]),
+        (["0/4", "1 / 4", "4 out of 4"], [0, 1, 4]),
         (["0-4", "5-7", "8-10"], [4, 7, 10]),
         (["3 (poor)", "2 (fair)", "1 (excellent)"], [0, 1, 2]),  # these numbers are ranks
     ],
@@ -73,6 +74,15 @@ def test_a_rubric_may_give_each_level_its_points():
     assert worth({"questions": {"q": entry}}) == expected
     with pytest.raises(tefspan.InputError, match="'q': `points` must have a number for each level"):
         read_rubrics({"questions": {"q": entry | {"points": {"Gold": 10}}}})
+
+
+def test_points_may_have_a_unit_or_a_range_and_a_gap_among_them_stops():
+    names = ["Gold", "Silver", "Tin"]
+    expected = [("Tin", -1), ("Silver", 2.5), ("Gold", 10)]
+    assert worth(rubric(names, points=["8-10", "2.5 pts", "-1"])) == expected
+    for gap in ("", "n/a", "NaN"):
+        with pytest.raises(tefspan.InputError, match="'q': `points` must have a number.*Check Silver"):
+            read_rubrics(rubric(names, points=["10", gap, "0"]))
 
 
 @pytest.mark.parametrize("points", [["5", "5"], ["5", ""], ["", ""]])

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from math import nan
 
 from tefspan.ruspan.questions import Answer, Question
 
 _NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
 _NUMBER_IN_A_NAME = re.compile(r"\b\d{1,5}(?:[.,]\d{1,2})?(?!\d)")
+_OUT_OF = re.compile(r"(?:/|out of) ?\d+")
 # Only words that no scale has at its other end. `Good` may come before `Better`, and `None` may count errors.
 _BEST = (
     "excellent|exemplary|outstanding|exceeds|exceeding|exceptional|advanced|expert|mastery|distinction|very good|"
@@ -53,12 +55,16 @@ def _merit(name: str) -> int:
     return opens_with(_BEST) - opens_with(_WORST)
 
 
+def number_in(text: str) -> float:
+    """The last one, as in `3 points` or `Band 8-10`, but the 3 of `3/4`. NaN if there is none."""
+    text = _OUT_OF.sub("", text).strip()
+    found = [text] if _NUMBER.fullmatch(text) else _NUMBER_IN_A_NAME.findall(text)
+    return float(found[-1].replace(",", ".")) if found else nan
+
+
 def _rising_numbers(names: Iterable[str]) -> list[float]:
-    """The last number in each name, as in `3 points` or `Band 8-10`. Empty unless each is above the one before."""
-    found = [_NUMBER_IN_A_NAME.findall(name) for name in names]
-    if not all(found):
-        return []
-    numbers = [float(own[-1].replace(",", ".")) for own in found]
+    """The number in each name. Empty unless each is above the one before."""
+    numbers = list(map(number_in, names))
     return numbers if all(low < high for low, high in pairwise(numbers)) else []
 
 

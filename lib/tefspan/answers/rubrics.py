@@ -1,12 +1,13 @@
 """Rubrics: each question, and what earns each of its levels."""
 
 from collections.abc import Mapping
+from math import isnan
 from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BeforeValidator, FiniteFloat, field_validator, model_validator
 
-from tefspan.answers.levels import are_numbers, level_key, lowest_first
-from tefspan.errors import unknown
+from tefspan.answers.levels import level_key, lowest_first, number_in
+from tefspan.errors import listed, unknown
 from tefspan.files.mappings import Entry, OptionalText, Text, by_name, read_entries, table_entries
 from tefspan.files.table import Table, TableSource
 from tefspan.ruspan.questions import TAGS, Question
@@ -49,8 +50,10 @@ class _Question(Entry):
         if not self.points:
             return self
         self.points = {level_key(level): worth for level, worth in self.points.items()}
-        if self.points.keys() != self.levels.keys():
-            raise ValueError("`points` must have a number for each level, and for nothing else.")
+        if odd := sorted(self.points.keys() ^ self.levels.keys()):
+            raise ValueError(
+                f"`points` must have a number for each level, and no other. Check {listed(odd)}."
+            )
         order = sorted(self.levels, key=self.points.__getitem__)
         self.levels = {level: self.levels[level] for level in order}
         return self
@@ -70,7 +73,8 @@ def _entries_of(table: Table) -> dict[str, Any]:
     for entry in entries.values():
         parts = entry.pop("parts")
         entry["levels"] = {level: cells["rubric"] for level, cells in parts.items()}
-        points = {level: level_key(cells["points"]) for level, cells in parts.items()}
-        if are_numbers(points.values()) and len(set(points.values())) > 1:  # or they are the whole question's
+        numbers = {level: number_in(cells["points"]) for level, cells in parts.items()}
+        points = {level: number for level, number in numbers.items() if not isnan(number)}
+        if len(set(points.values())) > 1:  # or they are the whole question's
             entry["points"] = points
     return entries
