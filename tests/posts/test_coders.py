@@ -316,7 +316,10 @@ def test_a_design_of_ones_own_may_stand_on_several_sheets(codebook):
     posts = numbered(100)
     hits = posts[:5].assign(label="favour", drawn_chance=0.5)
     rest = posts[50:55].assign(label="against", drawn_chance=5 / 90)
-    for sheets in ([hits, rest], pd.concat([hits, rest])):
+    both = pd.concat([hits, rest])
+    shared = [both.assign(label=both.label.where(both.label == own)) for own in ("favour", "against")]
+    sized = [hits.assign(drawn_from=100), rest.assign(drawn_from=100)]
+    for sheets in ([hits, rest], both, [hits, rest, rest, hits], shared, sized):
         assert list(weights(codebook, posts, sheets)[[0, 50]]) == pytest.approx([2, 18])
 
 
@@ -326,6 +329,52 @@ def test_a_draw_that_two_coders_shared_stands_for_no_more_than_it_did(codebook):
     assert set(weights(codebook, numbered(100), halves).round(6)) == {0, 5}
     with pytest.warns(UserWarning, match="drawn from 100 posts, and the table has 200"):
         weights(codebook, numbered(200), halves)
-    pasted = pd.concat([sheet, tefspan.sample(numbered(200), 20, seed=1)]).assign(label="favour")
-    with pytest.raises(tefspan.InputError, match="from 100 posts and from 200. Give each draw a sheet"):
-        weights(codebook, numbered(200), pasted)
+
+
+def test_draws_that_were_pasted_together_count_as_they_do_apart(codebook):
+    posts = numbered(100)
+    parts = pd.concat([tefspan.sample(posts[:10], 5), tefspan.sample(posts[10:], 5)]).assign(label="favour")
+    assert set(weights(codebook, posts, parts).round(6)) == {0, 2, 18}
+    grown = pd.concat([tefspan.sample(posts[:50], 10), tefspan.sample(posts, 20, seed=1)])
+    with pytest.warns(UserWarning, match="drawn from 50 posts, and the table has 100"):
+        assert set(weights(codebook, posts, grown.assign(label="favour")).round(6)) == {0, 5}
+
+
+def test_a_sheet_that_settles_some_drawn_posts_changes_no_weight(codebook):
+    posts = numbered(100).assign(site=["small"] * 10 + ["large"] * 90)
+    sheet = tefspan.sample(posts, 30, group="site").assign(label="favour")
+    settled = sheet[["text"]][:6].assign(label_final="against")
+    assert weights(codebook, posts, [sheet, settled]).equals(weights(codebook, posts, sheet))
+
+
+def test_coders_columns_that_were_pasted_beside_the_final_labels_count_once(codebook):
+    ann, bo = POSTS.assign(label="favour"), POSTS.assign(label=["favour", "against"] * 2)
+    merged = POSTS.assign(label_ann=ann.label, label_bo=bo.label, label_final="against")
+    for shown in (merged, merged[1::2]):
+        assert len(coders_of(codebook, [ann, bo, shown])) == 2
+
+
+def test_final_labels_are_read_as_any_others(several):
+    columns = POSTS.assign(label_ann="favour", label_final1="favour", label_final2="against")
+    rows = pd.concat([POSTS.assign(label_final="favour"), POSTS.assign(label_final="against")])
+    for sheets in (columns, [POSTS.assign(label="favour"), rows.assign(coder="Cy")]):
+        assert gold(several, sheets) == ["favour; against"] * 4 and len(coders_of(several, sheets)) == 1
+    assert len(coders_of(several, POSTS.assign(label_ann_final="favour", label_bo_final="against"))) == 2
+
+
+def test_numbered_columns_are_joined_for_each_coder_and_numbered_coders_never(several):
+    sheet = POSTS.assign(label1_ann="favour", label2_ann="against", label1_bo="against", label2_bo="favour")
+    assert gold(several, sheet) == ["favour; against"] * 4
+    assert coders_of(several, sheet) == ["label_ann", "label_bo"]
+    rows = [
+        POSTS.assign(label="favour", coder="labeller 1"),
+        POSTS.assign(label="against", coder="labeller 2"),
+    ]
+    assert len(coders_of(several, pd.concat(rows))) == 2
+
+
+@pytest.mark.parametrize("header", ["agreed", "consensus"])
+def test_a_flag_for_the_coders_agreement_is_no_label(binary, header):
+    sheet = POSTS.assign(label_ann="0", label_bo=["0", "0", "0", "1"], **{header: [1, 1, 1, 0]})
+    with pytest.warns(UserWarning, match="seems to hold labels"):
+        assert gold(binary, sheet) == ["0"] * 4

@@ -166,13 +166,19 @@ def test_a_data_frame_keeps_its_index_and_a_named_one_reaches_the_output(labelle
     some["prediction"] = result.documents.prediction
     assert list(some.prediction) == ["against", "favour"] and result.labels().index.equals(some.index)
     assert list(tefspan.measure(posts.set_index("id"), codebook).documents.id) == list("abc")
+    for index in (pd.Index([1, 2, 3], name="ID"), pd.Index([1, 1, 2], name="id")):
+        assert list(tefspan.measure(posts.set_axis(index), codebook).documents.id) == list("abc")
+    assert len(tefspan.measure(posts[["text"]].set_axis(index), codebook).documents) == 3
 
 
-def test_periods_and_intervals_can_be_written_as_parquet(labelled_by, codebook):
+def test_periods_and_intervals_can_be_written(labelled_by, codebook):
     labelled_by(lambda text: "favour")
     posts = pd.DataFrame({"text": ["a", "b"], "month": pd.period_range("2026-01", periods=2, freq="M")})
     tefspan.measure(posts.assign(age=pd.cut([20, 60], 2)), codebook, out="out.parquet")
     assert list(pd.read_parquet("out.parquet", columns=["month"]).month.astype(str)) == ["2026-01", "2026-02"]
+    tefspan.measure(posts.assign(day=pd.Timestamp("2026-03-04")), codebook, out="out.jsonl")
+    first = pd.read_json("out.jsonl", lines=True, dtype=False).iloc[0]
+    assert first.month == "2026-01" and first.day.startswith("2026-03-04")
 
 
 def test_the_methods_say_whose_labels_counted_and_which_posts_the_shares_leave_out(labelled_by, codebook):

@@ -83,8 +83,11 @@ def read_table(
 
 
 def _with_its_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """An index that has a name, such as `id`, is a column too."""
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    """An index that has a name, such as `id`, is a column too, unless it is an id that repeats."""
+    taken = {"", *map(header_key, frame.columns)}
+    if not frame.index.is_unique:
+        taken.add("id")
+    named = [name for name in frame.index.names if header_key(name) not in taken]
     whole = frame.reset_index(named) if named else frame
     return whole.set_axis(frame.index.set_names([None] * frame.index.nlevels))
 

@@ -114,7 +114,8 @@ def write_table(
         if suffix == ".xlsx":
             _write_workbook(frame, scratch, choices or {}, also_typed)
         elif suffix == ".jsonl":
-            frame.to_json(scratch, orient="records", lines=True, force_ascii=False, double_precision=15)
+            exactly = {"force_ascii": False, "double_precision": 15, "date_format": "iso"}
+            frame.apply(_with_spans_as_text).to_json(scratch, orient="records", lines=True, **exactly)
         elif suffix == ".parquet":
             frame.apply(_of_one_type).to_parquet(scratch, index=False)
         else:
@@ -155,9 +156,14 @@ def _guarded(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def _of_one_type(cells: pd.Series) -> pd.Series:
-    """Parquet cannot hold numbers and texts in one column, and has no type for pandas' periods and intervals."""
-    is_odd = pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer", "period", "interval")
-    return cells.map(as_cell) if is_odd else cells
+    """Parquet cannot hold numbers and texts in one column."""
+    is_mixed = pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer")
+    return cells.map(as_cell) if is_mixed else _with_spans_as_text(cells)
+
+
+def _with_spans_as_text(cells: pd.Series) -> pd.Series:
+    """No format has a type for pandas' periods and intervals."""
+    return cells.map(as_cell) if pd.api.types.infer_dtype(cells) in ("period", "interval") else cells
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path, choices: Choices, also_typed: Sequence[str]) -> None:

@@ -19,48 +19,69 @@ from tefspan.files.reading import read_table
 from tefspan.files.table import Table, TableSource, header_key
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.label_columns import BETWEEN, Codebook, is_final, joined, label_columns, read_columns
-from tefspan.posts.sheets import Draw, Matches, match_rows, read_draw
+from tefspan.posts.sheets import Draw, Matches, match_rows, read_draws
 from tefspan.tef.dimension import Dimension
 
 Labels = dict[int, str]  # by the post's position
 _LOG = logging.getLogger("tefspan")
+_NUMBERED = re.compile(r"(label.*?)[_ .]?\d(?=$|[_ .]\D+$)", re.IGNORECASE)  # `label2`, `label2_ann`
+
+
+class _Voice(NamedTuple):
+    """One column's labels, from the rows of one coder."""
+
+    who: str
+    header: str
+    labels: Labels
 
 
 class Coders(NamedTuple):
     """What people said on one dimension: each coder's labels, those that they settled on, and each sheet's draw."""
 
     labels: dict[str, Labels]
-    final: Labels
+    final: dict[str, Labels]
     draws: list[Draw]
     told_apart: set[str]  # the coders whom one sheet shows side by side
 
     def gold(self, dimension: Dimension) -> Labels:
-        return self._majority(dimension) | self.final
+        return _majority(self.labels, dimension) | _majority(self.final, dimension)
 
     def without_copies(self) -> "Coders":
         """Labels that were given twice, and never differ, are no sign that two people agree."""
-        given = [pair for labels in self.labels.values() for pair in labels.items()]
-        are_copies = len(dict(given)) == len(set(given)) < len(given)
-        if self.told_apart or not are_copies:
+        alone = [own.items() for coder, own in self.labels.items() if coder not in self.told_apart]
+        pasted = [
+            coder for coder in self.told_apart if any(self.labels[coder].items() <= own for own in alone)
+        ]
+        if self.told_apart:
+            return self._replace(
+                labels={name: own for name, own in self.labels.items() if name not in pasted}
+            )
+        given = [pair for own in alone for pair in own]
+        if not len(dict(given)) == len(set(given)) < len(given):
             return self
         _LOG.info(f"{listed(self.labels)} never differ, so they count as one coder.")
         return self._replace(labels={next(iter(self.labels)): dict(given)})
 
-    def _majority(self, dimension: Dimension) -> Labels:
-        """For each labelled post: what most of its coders gave, or in a tie the first of them."""
-        by_post = defaultdict(list)
-        for labels in self.labels.values():
-            for post, label in labels.items():
-                by_post[post].append(label)
-        if not dimension.multiple:
-            return {post: max(given, key=given.count) for post, given in by_post.items()}
-        found = {}
-        for post, given in by_post.items():
-            sets = [each.split(BETWEEN) for each in given]
-            votes = Counter(label for each in sets for label in each)
-            won = [label for label in votes if 2 * votes[label] + (label in sets[0]) > len(sets)]
-            found[post] = joined(won, dimension)
-        return found
+    def with_finals_as_coders(self) -> "Coders":
+        """Where all labels are called final, as in `label_ann_final`, they overrule nobody."""
+        return self if self.labels else self._replace(labels=self.final, final={})
+
+
+def _majority(coders: Mapping[str, Labels], dimension: Dimension) -> Labels:
+    """For each labelled post: what most of its coders gave, or in a tie the first of them."""
+    by_post = defaultdict(list)
+    for labels in coders.values():
+        for post, label in labels.items():
+            by_post[post].append(label)
+    if not dimension.multiple:
+        return {post: max(given, key=given.count) for post, given in by_post.items()}
+    found = {}
+    for post, given in by_post.items():
+        sets = [each.split(BETWEEN) for each in given]
+        votes = Counter(label for each in sets for label in each)
+        won = [label for label in votes if 2 * votes[label] + (label in sets[0]) > len(sets)]
+        found[post] = joined(won, dimension)
+    return found
 
 
 def indicators(verdicts: pd.Series, labels: Sequence[str], multiple: bool) -> NDArray[np.bool_]:
@@ -88,7 +109,7 @@ def read_coders(posts: Table, codebook: Codebook, sources: Sequence[TableSource]
             prefix = Path(sheet.name).stem if len(sheets) > 1 else ""
             _add(coders, sheet, columns, match_rows(sheet, posts, placeholders), codebook, prefix)
     mistakes.check()
-    return {name: each.without_copies() for name, each in coders.items()}
+    return {name: each.with_finals_as_coders().without_copies() for name, each in coders.items()}
 
 
 def _read_sheet(source: TableSource, posts: Table) -> Table:
@@ -125,42 +146,48 @@ def _add(
         positions = [position for position in columns if columns[position] == name]
         voices = []
         for position, (who, found) in product(positions, matches):
-            header = "" if who and len(positions) == 1 else sheet.headers[position]
             own = {post: given[position][row] for row, post in found.items() if row in given[position]}
-            if is_final(header, name):
-                coders[name].final.update(own)
-            elif own:
-                voices.append((" ".join(filter(None, [prefix, who, header])), own))
-        _enter(coders[name], _in_one_voice(voices, codebook[name]) if codebook[name].multiple else voices)
+            if own:
+                voices.append(_Voice(who, sheet.headers[position], own))
+        if codebook[name].multiple:
+            voices = _in_one_voice(voices, codebook[name])
+        entered = defaultdict(list)
+        for who, header, own in voices:
+            coder = " ".join(filter(None, [prefix, who, "" if who and len(positions) == 1 else header]))
+            if is_final(f"{who} {header}", name):
+                _enter(coders[name].final, coder, own)
+            else:
+                entered[coder].append(_enter(coders[name].labels, coder, own))
+        if len(entered) > 1:
+            coders[name].told_apart.update(*entered.values())
         rows = {row for position in positions for row in given[position]}
         if labelled := {post_of[row] for row in rows & post_of.keys()}:
-            coders[name].draws.append(read_draw(sheet, post_of, labelled))
+            coders[name].draws.extend(read_draws(sheet, post_of, labelled))
     count = counted(len({post_of[row] for row in labelled_rows & post_of.keys()}), "post")
     headers = listed(sheet.headers[position] for position in columns)
     _LOG.info(f"Read labels for {count} from {sheet.name}: {headers}.")
 
 
-def _enter(coders: Coders, voices: Sequence[tuple[str, Labels]]) -> None:
-    if len(names := {coder for coder, _ in voices}) > 1:
-        coders.told_apart.update(names)
-    for coder, own in voices:
-        while coder in coders.labels:
-            coder += "'"
-        coders.labels[coder] = own
+def _enter(coders: dict[str, Labels], name: str, own: Labels) -> str:
+    """Returns the name, which is marked if it was taken."""
+    while name in coders:
+        name += "'"
+    coders[name] = own
+    return name
 
 
-def _in_one_voice(voices: Sequence[tuple[str, Labels]], dimension: Dimension) -> list[tuple[str, Labels]]:
+def _in_one_voice(voices: Sequence[_Voice], dimension: Dimension) -> list[_Voice]:
     """One person may list a post's labels in numbered columns, or a row each. Unlike coders, those never repeat one."""
     alike = defaultdict(list)
-    for coder, own in voices:
-        alike[re.sub(r"(label.*?)[_ .]?\d$", r"\1", coder, flags=re.IGNORECASE)].append((coder, own))
+    for each in voices:
+        alike[each.who, _NUMBERED.sub(r"\1", each.header)].append(each)
     found = []
-    for stem, parts in alike.items():
+    for (who, stem), parts in alike.items():
         lists: dict[int, list[str]] = defaultdict(list)
-        for _, own in parts:
-            for post, labels in own.items():
+        for part in parts:
+            for post, labels in part.labels.items():
                 lists[post] += [label for label in labels.split(BETWEEN) if label != NOT_ADDRESSED]
         if len(parts) > 1 and all(len(each) == len(set(each)) for each in lists.values()):
-            parts = [(stem, {post: joined(each, dimension) for post, each in lists.items()})]
+            parts = [_Voice(who, stem, {post: joined(each, dimension) for post, each in lists.items()})]
         found += parts
     return found

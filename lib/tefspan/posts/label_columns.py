@@ -19,7 +19,7 @@ BETWEEN = "; "  # stands between the labels of a post that has several
 _LABEL_HEADER = re.compile(r"label([_.].+|\d+)?")
 _CODER_HEADER = re.compile(r"coder|rater|annotator|human|manual")
 _NO_CODERS = ("id", "text", "dimension", "prediction", "evidence", *DRAWN, *WHO)
-_FINAL_HEADER = re.compile(r"(?:^|[_.])(?:final|adjudicated|consensus|agreed|resolved)(?:$|[_.])")
+_FINAL_HEADER = re.compile(r"(?:^|[_.])(?:final|adjudicated|consensus)(?:$|[_.\d])")
 _ANY_ANSWER = re.compile(r"\d|yes|no|true|false", re.IGNORECASE)  # labels that a column of notes may hold too
 _LOOKED_AT = 50  # values of a column, to tell whether it holds labels
 
@@ -36,6 +36,7 @@ def label_columns(
     named = {table.position(f"label_{name}"): name for name in codebook}
     headed = {table.position("label"), *named}
     others = set(map(table.position, _NO_CODERS))
+    headed |= {at for at, header in enumerate(table.headers) if _LABEL_HEADER.fullmatch(header_key(header))}
     has_label = any(_commonest(table, position) for position in headed if position is not None)
     labels_tell = not all(_ANY_ANSWER.fullmatch(label) for each in codebook.values() for label in each.labels)
     takes_any = is_sheet and (labels_tell or not has_label)
@@ -46,7 +47,7 @@ def label_columns(
         is_foreign = key.startswith("label_") and header_key(name) not in key and not is_final(header, name)
         if is_foreign and None not in named and position not in named:
             name = ""  # it may label a dimension that the codebook has lost
-        is_headed = position in headed or _LABEL_HEADER.fullmatch(key)
+        is_headed = position in headed
         is_other = position in others or not name or key in map(header_key, copied)
         if (is_other and not is_headed) or not (cells := _commonest(table, position)):
             continue

@@ -120,7 +120,7 @@ class Draw:
     stands_for: pd.Series  # by the post's position
     within: str = ""
     drawn_from: float = np.nan
-    posts: frozenset[int] = frozenset()  # that the sheet shows, with a label or without
+    posts: frozenset[int] = frozenset()  # that have a chance on the sheet, with a label or without
 
     @property
     def is_stated(self) -> bool:
@@ -141,26 +141,30 @@ class Draw:
         return self
 
 
-def read_draw(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> Draw:
-    """From each row's post, and the posts that were labelled. Those also stand for the rows left empty."""
-    chances = _numbers(sheet, DRAWN_CHANCE, most=1).iloc[list(post_of)]
-    chances = chances.groupby(list(post_of.values())).first()
-    own = chances[sorted(labelled)]
-    if own.isna().any() and own.notna().any():
+def read_draws(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> list[Draw]:
+    """From each row's post, and the posts that were labelled. Those also stand for the rows left empty.
+
+    A sheet holds several draws if those from different tables were pasted together.
+    """
+    numbers = {"chance": _numbers(sheet, DRAWN_CHANCE, most=1), "size": _numbers(sheet, DRAWN_FROM, np.inf)}
+    rows = pd.DataFrame({name: own.to_numpy()[list(post_of)] for name, own in numbers.items()})
+    rows.index = pd.Index(post_of.values())
+    if rows.chance.notna().groupby(level=0).any()[sorted(labelled)].nunique() > 1:
         raise InputError(
             f"{sheet.name}: some labelled rows lack their {DRAWN_CHANCE}. Put those on another sheet."
         )
     withins = sorted(set(sheet.optional(DRAWN_WITHIN).str.strip()) - {""})
     if len(withins) > 1:
         raise InputError(f"{sheet.name}: its rows were drawn within {listed(withins)}. Give each a sheet.")
-    sizes = _numbers(sheet, DRAWN_FROM, np.inf)
-    if sizes.min() < _NEARLY_ALL * sizes.max():
-        raise InputError(
-            f"{sheet.name}: its rows were drawn from {sizes.min():,.0f} posts and from {sizes.max():,.0f}. "
-            "Give each draw a sheet."
-        )
-    stands_for = chances.count() / len(own) / own
-    return Draw(sheet.name, stands_for, min(withins, default=""), sizes.max(), frozenset(chances.index))
+    draws = []
+    for size, part in rows.chance.groupby(rows["size"].ffill().bfill().to_numpy(), dropna=False):
+        chances = part.groupby(level=0).first()
+        own = chances[chances.index.isin(labelled)]
+        if len(own):
+            stands_for = chances.count() / len(own) / own
+            shown = frozenset(chances.dropna().index)
+            draws.append(Draw(sheet.name, stands_for, min(withins, default=""), size, shown))
+    return draws
 
 
 def _numbers(sheet: Table, name: str, most: float) -> pd.Series:
@@ -216,7 +220,7 @@ def weigh(draws: Sequence[Draw], groups: pd.DataFrame) -> pd.DataFrame:
 def _designs(draws: Sequence[Draw], groups: pd.DataFrame) -> list[tuple[pd.DataFrame, pd.Series]]:
     """Each way in which the whole table was drawn from: weights and strata, and how densely it draws at each post."""
     size = len(groups)
-    draws = _with_own_design(_pooled(draws), size)
+    draws = _with_own_design(_pooled(_without_second_looks(draws)), size)
     parts = [each for each in draws if each.drawn_from < _NEARLY_ALL * size]
     whole = [each for each in draws if not each.drawn_from < _NEARLY_ALL * size]
     designs = []
@@ -235,12 +239,17 @@ def _designs(draws: Sequence[Draw], groups: pd.DataFrame) -> list[tuple[pd.DataF
     return designs
 
 
+def _without_second_looks(draws: Sequence[Draw]) -> list[Draw]:
+    """A sheet that states no draw, and only returns to drawn posts, as to settle their labels, is no draw."""
+    drawn = {post for each in draws if each.is_stated for post in each.stands_for.index}
+    return [each for each in draws if each.is_stated or not drawn.issuperset(each.stands_for.index)]
+
+
 def _pooled(draws: Sequence[Draw]) -> list[Draw]:
     """Coders who each filled in their copy of one drawn sheet have labelled one draw."""
     copies = defaultdict(list)
     for number, each in enumerate(draws):
-        is_drawn = each.posts and each.drawn_from > 0
-        copies[(each.posts, each.drawn_from) if is_drawn else number].append(each)
+        copies[each.posts or number].append(each)
     pooled = []
     for own in copies.values():
         scaled = _distinct([each.stands_for * len(each.stands_for) for each in own])
@@ -252,11 +261,14 @@ def _pooled(draws: Sequence[Draw]) -> list[Draw]:
 
 def _with_own_design(draws: list[Draw], size: int) -> list[Draw]:
     """Sheets with the user's own chances are one design if together, rather than each, they stand for the table."""
-    own = [each for each in draws if each.is_stated and not each.within and np.isnan(each.drawn_from)]
-    totals = pd.Series([each.stands_for.sum() for each in own], dtype=float)
-    if not abs(totals.sum() - size) < abs(totals.mean() - size):
+    stated = [each for each in draws if each.is_stated and not each.within]
+    own = [each for each in stated if not each.drawn_from < _NEARLY_ALL * size]
+    if not own:
         return draws
     design = Draw(listed(each.name for each in own), _distinct([each.stands_for for each in own]))
+    each_alone = np.mean([each.stands_for.sum() for each in own])
+    if abs(each_alone - size) <= abs(design.stands_for.sum() - size):
+        return draws
     return [design, *(each for each in draws if each not in own)]
 
 
