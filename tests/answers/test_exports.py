@@ -210,6 +210,35 @@ def test_the_marks_of_other_questions_reach_the_total(book, header, cells):
     ) == ["5"]
 
 
+def test_sub_questions_count_once(book):
+    own = "name,spoon,spoon score,puddle,puddle score"
+    assert list(book(f"{own},Q2,Q2 score,Q2.1,Q2.1 score\nAda,a,1,b,1,B,1,C,3\n").total) == ["6"]
+    assert list(book(f"{own},q3 score,q3a score,q3b score\nAda,a,1,b,1,3,1,2\n").total) == ["5"]
+    assert list(book(f"{own},q3 score\nMax,,2,,2,5\nAda,a,1,b,1,3\nBo,,,,,4\n").total) == ["5", "4"]
+
+
+def test_one_wordy_answer_does_not_make_an_essay_of_a_question_that_marks_itself(book):
+    said = {"Ada": "Paris,1", "Bo": "Lyon,0", "Cy": "I do not know it,0"}
+    rows = [f"{name},a,2,b,2,{answer}\n" for name, answer in said.items()]
+    content = f"name,101: {SPOON},2,102: {PUDDLE},2,103: Capital?,1\n" + "".join(rows)
+    assert set(book(content).needs_a_person) == {"0"}
+
+
+def test_a_named_id_and_a_date_come_before_a_forms_login_and_hour(book):
+    content = (
+        "Date,Start time,Email,Pupil,spoon,spoon score,puddle,puddle score\n"
+        "2026-03-09,9:00,class@x.org,Ada,a,2,b,2\n2026-03-02,14:00,class@x.org,Ada,a,0,b,0\n"
+        "2026-03-02,14:10,class@x.org,Bo,a,1,b,1\n"
+    )
+    assert list(book(content, columns={"student_id": "Pupil"}, attempt="last").total) == ["4", "2"]
+
+
+def test_an_output_that_has_lost_who_scored_it_is_no_class(book):
+    book("name,spoon,puddle\nAda,a,b\n")
+    with pytest.raises(InputError, match="your marks cannot be told from the scorer's"):
+        book(output().drop(columns="scored_by").to_csv(index=False))
+
+
 FORMS = (
     "ID,Start time,Email,Name,Your name,Points - Your name,spoon,Points - spoon,puddle,Points - puddle\n"
     "2,3/4/26 9:10:00,ada@x.org,,Ada,,a,2,b,2\n1,3/4/26 9:00:00,ada@x.org,,Ada,,a,0,b,0\n"

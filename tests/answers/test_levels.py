@@ -35,6 +35,8 @@ def worth(table):
         (["Needs work", "Proficient"], [0, 1]),
         (["Does not meet", "Meets", "Exceeds expectations"], [0, 1, 2]),
         (["None", "Partial", "FULL CREDIT"], [0, 1, 2]),
+        (["Weak evidence", "Some evidence", "Strong evidence"], [0, 1, 2]),
+        (["Low", "Medium", "High"], [0, 1, 2]),
         (["no", "yes"], [0, 1]),
         (["Fail", "Pass"], [0, 1]),
         (["D", "C", "B", "A"], [0, 1, 2, 3]),
@@ -59,6 +61,10 @@ def test_a_scale_counts_the_same_from_whichever_end_it_is_listed(names, values):
         ["Many errors", "Few errors", "No errors"],
         ["Correct", "Correct and explained"],
         ["A1", "A2", "B1"],
+        ["High support", "Some support", "Independent"],
+        ["Complete misunderstanding", "Partial understanding", "Sound understanding"],
+        ["3+ errors", "1-2 errors", "0 errors"],
+        ["3rd", "2nd", "1st"],
         ["A start", "Nearly", "Faultless"],
     ],
 )
@@ -80,7 +86,9 @@ def test_points_may_have_a_unit_or_a_range_and_a_gap_among_them_stops():
     names = ["Gold", "Silver", "Tin"]
     expected = [("Tin", -1), ("Silver", 2.5), ("Gold", 10)]
     assert worth(rubric(names, points=["8-10", "2.5 pts", "-1"])) == expected
-    for gap in ("", "n/a", "NaN"):
+    fractions = [("Tin", 0.125), ("Silver", 0.5), ("Gold", 5 / 3)]
+    assert worth(rubric(names, points=[5 / 3, ".5", "0,125"])) == fractions
+    for gap in ("", "n/a", "NaN", "1/2"):
         with pytest.raises(tefspan.InputError, match="'q': `points` must have a number.*Check Silver"):
             read_rubrics(rubric(names, points=["10", gap, "0"]))
 
@@ -103,6 +111,16 @@ def test_the_best_student_gets_the_highest_total_and_the_job_says_how_levels_cou
         ["Poor", 0],
     ]
     assert "Levels count as: Poor (0) < Fair (3) < Excellent (5)." in caplog.text
+
+
+def test_numbered_levels_with_other_points_reach_the_student_as_points_and_survive_a_round_trip(saying):
+    rubrics = pd.concat([rubric(list("012"), points=[0, 2, 5]).assign(question_id=key) for key in "ab"])
+    rubrics["question"] = rubrics.question_id + "?"
+    table = pd.DataFrame({"name": ["Ada"], "a": "So.", "a score /5": 5, "b": "So.", "b score": 1})
+    saying().score(table, rubrics, out="out.csv", feedback="f.csv", gradebook="first.csv")
+    assert pd.read_csv("f.csv")[["score", "out_of"]].to_numpy().tolist() == [[5, 5], [2, 5]]
+    saying().score(table, rubrics, marks="out.csv", gradebook="second.csv")
+    assert pd.read_csv("first.csv").total[0] == pd.read_csv("second.csv").total[0] == 7
 
 
 def test_a_scorer_that_learnt_the_levels_best_first_scores_as_it_did():

@@ -6,7 +6,7 @@ Nothing is guessed: a file that can be read in two ways stops the job. book/manu
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, pairwise
 from math import isnan, nan
@@ -53,6 +53,7 @@ class Cell:
     mark: str | None  # None where the file has no column for it
     out_of: float  # NaN where the file does not say
     is_asked: bool = True
+    has_column: bool = True  # for its answers
     may_be_unread: bool = False  # it had the export's 0, which a person must confirm
     is_unreadable: bool = False  # in whole or in part, by a scorer
 
@@ -211,12 +212,13 @@ def _heads(wordings: set[str], cell: str) -> bool:
 
 
 def _as_exported(headers: list[str], wordings: set[str]) -> list[str]:
-    """pandas renames the second `2.0` of a file to `2.0.1`. But a question may be called `2.1`."""
+    """pandas renames the second `2.0` of a file to `2.0.1`. But a question may be called `2.1` or `Q2.1`."""
     restored: list[str] = []
     for header in headers:
         stem, _, count = header.rpartition(".")
         is_renamed = stem in restored and count == str(restored.count(stem))
-        restored.append(stem if is_renamed and _wording(header) not in wordings else header)
+        is_a_question = _wording(header) in wordings or re.search(r"[^\W\d] ?\d+$", stem)
+        restored.append(stem if is_renamed and not is_a_question else header)
     return restored
 
 
@@ -280,9 +282,12 @@ def _wide(file: Export) -> Iterator[Cell]:
             file.taken.remove(at)
     unmarked = [at for at in asked if at not in marks]
     for at, key in enumerate(file.keys):
-        is_numbered = re.fullmatch(rf"(?:q|question|item|task)_?\d+[a-z]?_{_MARK}", key)
-        if is_numbered and at not in file.taken and not unmarked:  # the marks of a question that is not shown
-            yield from file.take_headed(at, at, None)
+        # The marks of a question that is not shown. Those of `q1a` are within those of `q1`.
+        numbered = re.fullmatch(rf"((?:q|question|item|task)_?\d+)([a-z]?)(_{_MARK})", key)
+        is_a_part = numbered and numbered[2] and numbered[1] + numbered[3] in file.keys
+        if numbered and not is_a_part and at not in file.taken and not unmarked:
+            cells = file.take_question([file.headers[at]] * len(file.table), None, at, None)
+            yield from (replace(cell, has_column=False) for cell in cells)
     if asked:
         name = ids[(unmarked or asked)[0]]
         _refuse_loose_numbers(file, f"{name} score" if unmarked else "", f"{name} max", unmarked)

@@ -8,17 +8,22 @@ from math import nan
 from tefspan.ruspan.questions import Answer, Question
 
 _NUMBER = re.compile(r"[+-]?\d{1,5}([.,]\d{1,2}|[.,]0+)?([eE][+-]\d\d)?")
-_NUMBER_IN_A_NAME = re.compile(r"\b\d{1,5}(?:[.,]\d{1,2})?(?!\d)")
+_NUMBER_IN_A_TEXT = re.compile(r"(?:^-|(?<!\w))(?:\d*[.,]\d+|\d+)")
 _OUT_OF = re.compile(r"(?:/|out of) ?\d+")
+# A fraction, a rank or a count of faults is not what a level is worth.
+_NO_WORTH = re.compile(r"\d ?/ ?\d|\d(?:st|nd|rd|th)\b|erro|mistake|fehler", re.IGNORECASE)
+_ALONE = r"(?!\w)[\W\d]*$"
 # Only words that no scale has at its other end. `Good` may come before `Better`, and `None` may count errors.
+# `High` and `Complete` count alone, since `support` or `misunderstanding` may follow.
 _BEST = (
     "excellent|exemplary|outstanding|exceeds|exceeding|exceptional|advanced|expert|mastery|distinction|very good|"
-    "full|fully|complete|correct|right|true|yes|high|strong|a[+*]?$|richtig|sehr gut|corret[oa]|cert[oa]"
+    "full (?:credit|marks|points)|(?:fully )?correct|right|true|yes|richtig|sehr gut|corret[oa]|cert[oa]|"
+    f"(?:full|complete|high|strong|a[+*]?){_ALONE}"
 )
 _WORST = (
-    "poor|weak|low|wrong|incorrect|incomplete|inadequate|insufficient|unsatisfactory|unacceptable|fail|false|"
-    "beginning|beginner|novice|emerging|below|needs|not yet|not met|does not|no credit|no marks|no$|f$|"
-    "falsch|ungenügend|errad[oa]|incorret[oa]"
+    "poor|weak|wrong|incorrect|incomplete|inadequate|insufficient|unsatisfactory|unacceptable|fail|false|"
+    "beginning|beginner|novice|emerging|below|needs|not yet|not met|does not|no credit|no marks|"
+    f"falsch|ungenügend|errad[oa]|incorret[oa]|(?:low|no|f){_ALONE}"
 )
 
 
@@ -55,16 +60,17 @@ def _merit(name: str) -> int:
     return opens_with(_BEST) - opens_with(_WORST)
 
 
-def number_in(text: str) -> float:
-    """The last one, as in `3 points` or `Band 8-10`, but the 3 of `3/4`. NaN if there is none."""
-    text = _OUT_OF.sub("", text).strip()
-    found = [text] if _NUMBER.fullmatch(text) else _NUMBER_IN_A_NAME.findall(text)
-    return float(found[-1].replace(",", ".")) if found else nan
+def numbers_in(texts: Sequence[str]) -> list[float]:
+    """The last in each, as in `3 points` or `Band 8-10`, or NaN. If all read as `3/4` does, that is a 3."""
+    if all(map(_OUT_OF.search, texts)):
+        texts = [_OUT_OF.sub("", text) for text in texts]
+    found = [[] if _NO_WORTH.search(text) else _NUMBER_IN_A_TEXT.findall(text.strip()) for text in texts]
+    return [float(own[-1].replace(",", ".")) if own else nan for own in found]
 
 
-def _rising_numbers(names: Iterable[str]) -> list[float]:
+def _rising_numbers(names: Sequence[str]) -> list[float]:
     """The number in each name. Empty unless each is above the one before."""
-    numbers = list(map(number_in, names))
+    numbers = numbers_in(names)
     return numbers if all(low < high for low, high in pairwise(numbers)) else []
 
 
@@ -75,7 +81,7 @@ def level_values(question: Question) -> list[float]:
     if are_numbers(question.levels):
         return [float(level) for level in question.levels]
     places = [float(place) for place in range(len(question.levels))]
-    return _rising_numbers(question.levels) or places
+    return _rising_numbers(list(question.levels)) or places
 
 
 def scale_of(answers: Sequence[Answer], questions: Mapping[str, Question]) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tefspan.answers.exports import CANVAS, LONG, MOODLE, NEW_QUIZZES, as_number, stated_in
-from tefspan.answers.levels import scale_of
+from tefspan.answers.levels import are_numbers, scale_of
 from tefspan.answers.reading import Sheets
 from tefspan.answers.roll import LOG, OUR_COLUMNS, WHY, Roll
 from tefspan.answers.students import WHO, repeaters
@@ -108,6 +108,7 @@ def scores(roll: Roll, rows: pd.DataFrame) -> pd.DataFrame:
     worths = {each.worth for each in roll.responses if each.worth.is_stated}
     if roll.export.system != LONG and any(each.scale != 1 or each.has_names for each in worths):
         last.append("out_of")
+        rows = rows.assign(out_of=rows.out_of.where([each.worth.is_stated for each in roll.responses]))
     added = pd.concat([rows[["prediction", "confidence"]], shares.add_prefix("p_"), rows[last]], axis=1)
     if any(each.mark is not None for each in roll.others):
         added["other_questions"] = rows.line.map(totals_of(roll, rows, takes_best=False).other_questions)
@@ -231,7 +232,10 @@ def feedback(roll: Roll, rows: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFra
     between = "Your teacher's mark lies between two levels."
     met = [question.levels.get(level, between) for question, level in zip(asked, rows.level, strict=True)]
     stands = rows.why == ""
-    table = rows[_SHOWN].assign(score=rows.final_score.where(stands), out_of=rows.out_of)
+    # Beside `out_of`, a level's number would pass for its points.
+    is_numbered = [isinstance(score, str) and are_numbers([score]) for score in rows.final_score]
+    shown = rows.final_score.mask(is_numbered, rows.points.map("{:g}".format))
+    table = rows[_SHOWN].assign(score=shown.where(stands), out_of=rows.out_of)
     table["level_met"] = np.select([~stands, rows.answer == ""], ["Not marked yet.", "No answer."], met)
     table["scored_by"] = rows.scored_by.where(stands)
     table.insert(2, "question", [each.question for each in asked])

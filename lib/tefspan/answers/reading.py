@@ -92,7 +92,9 @@ def _check_questions(export: Export) -> None:
 def _refuse_scorers_marks(export: Export) -> None:
     """As in the feedback, or in an output that has lost some columns."""
     has_sources = "scored_by" in export.keys and not export.is_output
-    if has_sources and "model" in export.column(export.keys.index("scored_by")):
+    was_output = export.system == LONG and {"prediction", "final_score"} <= set(export.keys)
+    has_lost_them = was_output and "scored_by" not in export.keys
+    if has_lost_them or (has_sources and "model" in export.column(export.keys.index("scored_by"))):
         raise export.stop(
             "your marks cannot be told from the scorer's here. Change `final_score` in a whole --out table, and "
             "give that back with --marks."
@@ -107,7 +109,7 @@ def _without_summaries(export: Export) -> list[Cell]:
     for place, row in grouped(export.cells, lambda cell: cell.place).items():
         answers = "".join(cell.answer for cell in row)
         own_cells = [column[place] for column in columns]
-        has_points = any(as_number(cell.mark) > 0 for cell in row)
+        has_points = any(as_number(cell.mark) > 0 for cell in row if cell.has_column)
         has_only_marks = has_points and not answers
         keys = [] if _LETTER.search(answers) else map(key_of, own_cells[:2])
         summary = next(filter(_SUMMARY.fullmatch, keys), "")
@@ -168,7 +170,9 @@ def _doubt_zeros(cells: list[Cell], questions: Mapping[str, Question]) -> None:
 def _needs_a_reader(answers: list[str], is_begun: bool) -> bool:
     """Whether these are essays or files, which no system marks by itself. A choice may be prose too, but recurs."""
     written = [answer for answer in answers if _PROSE.search(answer) or _FILE.search(answer)]
-    return bool(written) and (not is_begun or len(set(written)) == len(written))
+    if not is_begun:
+        return bool(written)
+    return 2 * len(set(written)) > sum(map(bool, answers)) and len(set(written)) == len(written)
 
 
 def _first_students(roll: Roll, limit: int) -> Roll:

@@ -51,9 +51,10 @@ class Worth:
         if means_nothing(cell) or _UNMARKED.fullmatch(cell):
             return "", nan
         if self.goes_by_names or not min(0, *self.points.values()) <= points <= self.out_of + _ROUNDING:
+            as_points = "said to be points" if self.goes_by_names else f"a mark out of {self.out_of:g}"
             raise InputError(
-                f"the score {cell!r} is neither a level ({listed(self.points)}) nor a mark out of {self.out_of:g}. "
-                "If marks are out of another number, put it after their header, as in `score /10`."
+                f"the score {cell!r} is neither a level ({listed(self.points)}) nor {as_points}. "
+                "To say what marks are out of, put it after their header, as in `score /10`."
             )
         nearest = min(self.points, key=lambda level: abs(self.points[level] - points))
         return nearest if abs(self.points[nearest] - points) < _ROUNDING else "", points

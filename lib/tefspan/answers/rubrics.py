@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BeforeValidator, FiniteFloat, field_validator, model_validator
 
-from tefspan.answers.levels import level_key, lowest_first, number_in
+from tefspan.answers.levels import level_key, lowest_first, numbers_in
 from tefspan.errors import listed, unknown
 from tefspan.files.mappings import Entry, OptionalText, Text, by_name, read_entries, table_entries
 from tefspan.files.table import Table, TableSource
@@ -73,8 +73,8 @@ def _entries_of(table: Table) -> dict[str, Any]:
     for entry in entries.values():
         parts = entry.pop("parts")
         entry["levels"] = {level: cells["rubric"] for level, cells in parts.items()}
-        numbers = {level: number_in(cells["points"]) for level, cells in parts.items()}
-        points = {level: number for level, number in numbers.items() if not isnan(number)}
+        numbers = numbers_in([cells["points"] for cells in parts.values()])
+        points = {level: number for level, number in zip(parts, numbers, strict=True) if not isnan(number)}
         if len(set(points.values())) > 1:  # or they are the whole question's
             entry["points"] = points
     return entries

@@ -19,8 +19,9 @@ _NAME_PARTS = ("first_name", "given_name", "vorname", "last_name", "surname", "f
 _EMAILS = ("email_address", "email", "e_mail", "e_mail_address", "e_mail_adresse")
 _IDS = ("student_id", "id", "id_number", "student_number", "user_id", "sis_id", *_EMAILS, "username")
 WHO = {*_NAMES, *_NAME_PARTS, *_IDS} - {"id"}  # the columns that always tell of a student
-_STARTS = ("started", "started_on", "start_time", "startdate", "begonnen", "begonnen_am")
-_TIMES = (*_STARTS, "timestamp", "zeitstempel", "submitted", "submitted_at", "completion_time", "date")
+_STARTS = ("started", "started_on", "startdate", "begonnen", "begonnen_am")
+_CLOCKS = ("start_time", "completion_time")  # beside a date, these may hold only the hour
+_TIMES = (*_STARTS, "timestamp", "zeitstempel", "submitted", "submitted_at", "date", *_CLOCKS)
 
 
 @dataclass(eq=False, slots=True)
@@ -71,7 +72,7 @@ def read_attempts(
     ids = best_filled(*(key for key in _IDS if key != "id"))
     if question_ids is None or _id_names_students(best_filled("id"), names, ids, numbers, question_ids):
         is_form = "start_time" in places  # Microsoft's, whose `ID` numbers the submissions
-        ids = best_filled(*_EMAILS, *_IDS) if is_form else best_filled(*_IDS)
+        ids = best_filled("student_id", *_EMAILS, *_IDS) if is_form else best_filled(*_IDS)
     students = _students(table, names, ids, is_vouched)
     others = best_filled(*_TIMES), best_filled(*_EMAILS), best_filled("section", "sectionnames")
 
