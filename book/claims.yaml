@@ -140,8 +140,9 @@ R6:
   words: Rubric text does not help a classifier
   chapter: ruspan/rubrics
   sentence: >-
-    Only the classifier without rubrics is run, and only a gain larger than the noise would count against the claim.
-  written_from: "1 is not run"
+    With a small model, the classifier that was shown the rubrics, in one seed, did no better on Beetle's unseen
+    answers, and worse on its unseen questions.
+  written_from: "2 support"
   comparisons:
     - {<<: *trained, methods: [sequence_classification_no_rubric], rivals: [sequence_classification], paper: no gain}
 R7:

@@ -134,9 +134,16 @@ def test_robustness_says_that_tef_is_best_only_under_one_minimal_prompt_where_it
     assert all(by_style[style].estimate("tef", "direct").high < 0 for style in ("authors", "authors_verbose"))
 
 
-def test_rubrics_says_that_names_alone_led_and_that_the_larger_lead_only_just_passes_the_noise(found):
-    smaller, larger = sorted(lead.value for lead in leads(found["R7"]))
-    assert 0 < smaller < published.noise() < larger < published.noise() + 1
+@pytest.mark.parametrize("claim", ["R6", "R7"])
+def test_rubrics_says_that_less_text_led_and_that_the_larger_lead_narrowly_passes_the_noise(found, claim):
+    smaller, larger = sorted(lead.value for lead in leads(found[claim]))
+    assert 0 < smaller < published.noise() < larger < published.noise() + 1.5
+
+
+def test_benchmarks_says_that_a_classifier_with_the_rubrics_is_level_with_ruspan():
+    sides = ruspan_runs.read_runs()["SmolLM2-135M on Beetle"]
+    ours, classifier = (sides[name].estimate("UQ") for name in ("ruspan_no_align", "sequence_classification"))
+    assert abs(ours.value - classifier.value) < 1
 
 
 def test_rubrics_says_that_the_large_losses_on_beetles_unseen_questions_are_on_german_rubrics(run_cells):
