@@ -165,9 +165,9 @@ R9:
   words: On another task RUSPAN loses at most a point, and gains on an unseen target
   chapter: ruspan/tasks
   sentence: >-
-    With one seed, RUSPAN was about level with a classifier on the seen targets and far behind it on the unseen one,
-    as with the paper's smaller model; but on that target another seed could undo even so large a gap.
-  written_from: "1 contradicts, 1 is unclear"
+    RUSPAN's one seed was a few points behind a classifier's two on the seen targets, and far behind on the unseen
+    one, as with the paper's smaller model; but another seed could undo either gap.
+  written_from: "2 contradict"
   comparisons:
     - &task
       <<: *trained

@@ -140,6 +140,15 @@ def test_rubrics_says_that_less_text_led_and_that_the_larger_lead_narrowly_passe
     assert 0 < smaller < published.noise() < larger < published.noise() + 1.5
 
 
+def test_tasks_says_that_the_fixed_heads_seeds_differ_as_much_as_the_methods(found):
+    head = ruspan_runs.read_runs()["SmolLM2-135M on SemEval-2016"]["sequence_classification_no_rubric"]
+    first, second = (
+        measures.estimate("macro_f1", own).value for _, own in head.outcomes("UA").groupby("seed")
+    )
+    seen, unseen = leads(found["R9"])
+    assert abs(abs(first - second) + seen.value) < 1 and unseen.value < -2 * published.noise()
+
+
 def test_benchmarks_says_that_a_classifier_with_the_rubrics_is_level_with_ruspan():
     sides = ruspan_runs.read_runs()["SmolLM2-135M on Beetle"]
     ours, classifier = (sides[name].estimate("UQ") for name in ("ruspan_no_align", "sequence_classification"))
