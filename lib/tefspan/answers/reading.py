@@ -172,7 +172,9 @@ def _needs_a_reader(answers: list[str], is_begun: bool) -> bool:
     written = [answer for answer in answers if _PROSE.search(answer) or _FILE.search(answer)]
     if not is_begun:
         return bool(written)
-    return 2 * len(set(written)) > sum(map(bool, answers)) and len(set(written)) == len(written)
+    are_most = 2 * len(written) > sum(map(bool, answers))
+    are_distinct = len(set(written)) == len(written)
+    return are_most and are_distinct
 
 
 def _first_students(roll: Roll, limit: int) -> Roll:

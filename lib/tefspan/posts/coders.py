@@ -49,18 +49,21 @@ class Coders(NamedTuple):
     def without_copies(self) -> "Coders":
         """Labels that were given twice, and never differ, are no sign that two people agree."""
         alone = [own.items() for coder, own in self.labels.items() if coder not in self.told_apart]
-        pasted = [
-            coder for coder in self.told_apart if any(self.labels[coder].items() <= own for own in alone)
-        ]
         if self.told_apart:
-            return self._replace(
-                labels={name: own for name, own in self.labels.items() if name not in pasted}
-            )
+            kept = dict(self.labels)
+            for coder in self.told_apart:
+                was_pasted = any(self.labels[coder].items() <= own for own in alone)
+                if was_pasted:
+                    del kept[coder]
+            return self._replace(labels=kept)
         given = [pair for own in alone for pair in own]
-        if not len(dict(given)) == len(set(given)) < len(given):
+        by_post = dict(given)
+        never_differ = len(by_post) == len(set(given))
+        overlap = len(by_post) < len(given)
+        if not (overlap and never_differ):
             return self
         _LOG.info(f"{listed(self.labels)} never differ, so they count as one coder.")
-        return self._replace(labels={next(iter(self.labels)): dict(given)})
+        return self._replace(labels={next(iter(self.labels)): by_post})
 
     def with_finals_as_coders(self) -> "Coders":
         """Where all labels are called final, as in `label_ann_final`, they overrule nobody."""
