@@ -12,6 +12,7 @@ from tefspan.answers.levels import level_values
 from tefspan.answers.roll import LOG, WHY, Response, Roll, Worth, take_edited_finals, take_sheets
 from tefspan.answers.rubrics import RubricSource, read_rubrics
 from tefspan.answers.students import Attempt, grouped, read_attempts, repeaters
+from tefspan.answers.systems import read_export
 from tefspan.errors import counted, listed
 from tefspan.files.table import TableSource, as_list
 from tefspan.ruspan.questions import Question
@@ -35,8 +36,8 @@ def read_roll(
 ) -> Roll:
     """`limit` keeps the first students, as many as it takes to have so many answers."""
     questions = read_rubrics(rubrics)
-    roll = _roll_of(Export(source, questions, columns or {}, encoding, sheet))
-    if sheets := [_roll_of(Export(each, questions, {})) for each in as_list(marks)]:
+    roll = _roll_of(read_export(source, questions, columns or {}, encoding, sheet))
+    if sheets := [_roll_of(read_export(each, questions, {})) for each in as_list(marks)]:
         take_sheets(roll, sheets)
     if limit:
         roll = _first_students(roll, limit)
