@@ -1,5 +1,5 @@
 # The papers' backbones and settings on the full sets. `tefspan book --profile gpu --plan` gives their cost.
-# Each model loads at the revision in lib/tefspan/engine/pins.py.
+# Each model loads at the revision in lib/tefspan/engine/models.py.
 # The Llama models are gated: accept their terms and run `hf auth login` first.
 # A list stands for a run with each of its values.
 tef/fusion:
