@@ -39,3 +39,9 @@ def test_branches_see_the_stem_and_not_each_other():
     pack = Pack.of([stem.then([2, 3]), stem.then([4])])
     assert pack.visible().astype(int).tolist() == [[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], [1, 0, 0, 1]]
     assert (pack.positions, pack.read_at) == ([0, 1, 2, 1], [2, 3])
+
+
+def test_a_pooled_segment_is_read_at_all_its_rows_and_another_at_its_last():
+    pooled = Segment((1, 2)).then((3, 4, 5), is_pooled=True)
+    rows, starts = Pack.of([pooled.then((6, 7)), pooled, pooled]).read_rows()
+    assert (rows.tolist(), starts.tolist()) == ([6, 2, 3, 4, 2, 3, 4], [0, 1, 4])

@@ -151,9 +151,10 @@ def read_states(
         else:
             passes = backbone.read(requests, layers)
         for found in passes:
-            if not torch.cat(found).isfinite().all():
+            together = torch.stack(found)
+            if not together.isfinite().all():
                 raise backbone.overflow()
-            yield [each.clamp(-6e4, 6e4).half().cpu().numpy().tobytes() for each in found]
+            yield [each.tobytes() for each in together.clamp(-6e4, 6e4).half().cpu().numpy()]
 
     values = through_cache(order, prepare, read, progress, "answer", use_cache=not plain)
     for i, (_, value) in zip(order, values, strict=True):

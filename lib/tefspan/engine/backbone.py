@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 from transformers import DynamicCache
 
 from tefspan.engine.attention import TILED, cut_bands, tiling_for, to_device
@@ -266,7 +267,7 @@ class Backbone:
             is_usual = len(bands) == 1 and len(bands[0].mask) > 1
             if self.compiles and is_usual and not torch.is_grad_enabled():
                 stack.enter_context(compiled(self.layers))
-            elif self.device.type == "cpu" and not (torch.is_grad_enabled() or pack.pooled):
+            elif self.device.type == "cpu" and not (torch.is_grad_enabled() or pack.is_pooled):
                 stack.enter_context(self._sparing(pack, layers, len(pack.tokens) + padding))
             # Given any mask of four axes, transformers builds none of its own.
             return self._forward(pack, layers, bands[0].mask, cache, padding, bands=bands)
@@ -282,13 +283,14 @@ class Backbone:
     ) -> Tensor:
         pad = [0] * padding
         tokens, positions = to_device(np.array([[pack.tokens + pad], [pack.positions + pad]]), self.device)
-        read_at = to_device(np.array(pack.read_at), self.device)
+        rows, starts = (to_device(each, self.device) for each in pack.read_rows())
         found = {}
 
         def keep(layer: int, states: Tensor) -> None:
-            found[layer] = states[0].index_select(0, read_at).float()
-            for place, rows in pack.pooled.items():
-                found[layer][place] = states[0, rows].float().mean(dim=0)
+            if pack.is_pooled:
+                found[layer] = embedding_bag(rows, states[0].float(), starts, mode="mean")
+            else:
+                found[layer] = states[0].index_select(0, rows).float()
 
         with self._tapped(layers, keep), self._finely(pack), suppress(_DeepEnough):
             output = self.model.base_model(

@@ -120,10 +120,16 @@ class Pack:
         return [self.rows[segment].stop - 1 for request in self.requests for segment in request]
 
     @cached_property
-    def pooled(self) -> dict[int, slice]:
-        """The rows of each requested segment that is pooled, by its place among the requested."""
+    def is_pooled(self) -> bool:
+        return any(segment.is_pooled for segment in chain.from_iterable(self.requests))
+
+    def read_rows(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The rows of which the requested states are the means, end to end; and where each state's start."""
         requested = chain.from_iterable(self.requests)
-        return {place: self.rows[segment] for place, segment in enumerate(requested) if segment.is_pooled}
+        counts = np.array([len(segment.tokens) if segment.is_pooled else 1 for segment in requested])
+        stops = counts.cumsum()
+        rows = np.arange(stops[-1]) + np.repeat(self.read_at - stops + 1, counts)
+        return rows, stops - counts
 
     def visible(self) -> NDArray[np.bool_]:
         """(fresh tokens, carried + fresh tokens): whether the row's token may attend to the column's."""

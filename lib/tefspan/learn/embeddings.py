@@ -22,7 +22,8 @@ FOR_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WINDOW = 384  # tokens read together; a longer text takes several windows
 _GROUP = 256  # texts sorted by length at a time, so that little padding is read
-_BATCH = 1024  # tokens
+_BATCH = 1024  # tokens on a CPU
+_CARD_BATCH = 8192
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,9 @@ class Encoder:
         owners = np.array(windows["overflow_to_sample_mapping"])
         sums = np.zeros((len(texts), self.model.config.hidden_size), np.float32)
         waiting = sorted(range(len(tokens)), key=lambda window: -len(tokens[window]))
+        batch_size = _BATCH if self.model.device.type == "cpu" else _CARD_BATCH
         while waiting:
-            count = max(1, _BATCH // len(tokens[waiting[0]]))
+            count = max(1, batch_size // len(tokens[waiting[0]]))
             batch, waiting = waiting[:count], waiting[count:]
             padded = self.tokenizer.pad({"input_ids": [tokens[i] for i in batch]}, return_tensors="pt")
             padded = padded.to(self.model.device)
