@@ -149,7 +149,8 @@ R7:
   words: Level names can do as well as detailed rubrics
   chapter: ruspan/rubrics
   sentence: >-
-    With a small model and one seed, the names alone did no worse than the whole rubrics on either of Beetle's tests.
+    With a small model, three seeds with the names alone did no worse than one with the whole rubrics, on either of
+    Beetle's tests.
   written_from: "2 support"
   comparisons:
     - {<<: *trained, methods: [ruspan_no_align names_only], rivals: [ruspan_no_align], paper: at times as good}
@@ -165,9 +166,9 @@ R9:
   words: On another task RUSPAN loses at most a point, and gains on an unseen target
   chapter: ruspan/tasks
   sentence: >-
-    RUSPAN's one seed was a few points behind a classifier's two on the seen targets, and far behind on the unseen
-    one, as with the paper's smaller model; but another seed could undo either gap.
-  written_from: "2 contradict"
+    With a small model and three seeds, RUSPAN was behind a classifier by a few points on the seen targets and by
+    more on the unseen one, but the seeds differ too much to settle either.
+  written_from: "2 are unclear"
   comparisons:
     - &task
       <<: *trained

@@ -134,19 +134,20 @@ def test_robustness_says_that_tef_is_best_only_under_one_minimal_prompt_where_it
     assert all(by_style[style].estimate("tef", "direct").high < 0 for style in ("authors", "authors_verbose"))
 
 
-@pytest.mark.parametrize("claim", ["R6", "R7"])
-def test_rubrics_says_that_less_text_led_and_that_the_larger_lead_narrowly_passes_the_noise(found, claim):
-    smaller, larger = sorted(lead.value for lead in leads(found[claim]))
-    assert 0 < smaller < published.noise() < larger < published.noise() + 1.5
+def test_rubrics_says_that_less_text_led_and_that_one_lead_narrowly_passes_the_noise(found):
+    least, _, second, most = sorted(lead.value for lead in leads(found["R6"]) + leads(found["R7"]))
+    assert 0 < least < second < published.noise() < most < published.noise() + 1.5
+    sides = ruspan_runs.read_runs()["SmolLM2-135M on Beetle"]
+    seeds = {name: run.outcomes("UA").seed.nunique() for name, run in sides.items()}
+    assert seeds["ruspan_no_align"] == seeds["sequence_classification"] == 1
+    assert seeds["ruspan_no_align names_only"] == seeds["sequence_classification_no_rubric"] == 3
 
 
-def test_tasks_says_that_the_fixed_heads_seeds_differ_as_much_as_the_methods(found):
+def test_tasks_says_that_the_fixed_heads_seeds_differ_more_than_the_methods(found):
     head = ruspan_runs.read_runs()["SmolLM2-135M on SemEval-2016"]["sequence_classification_no_rubric"]
-    first, second = (
-        measures.estimate("macro_f1", own).value for _, own in head.outcomes("UA").groupby("seed")
-    )
+    scores = [measures.estimate("macro_f1", own).value for _, own in head.outcomes("UQ").groupby("seed")]
     seen, unseen = leads(found["R9"])
-    assert abs(abs(first - second) + seen.value) < 1 and unseen.value < -2 * published.noise()
+    assert 2 < -seen.value < 5 < -unseen.value < max(scores) - min(scores)
 
 
 def test_benchmarks_says_that_a_classifier_with_the_rubrics_is_level_with_ruspan():
@@ -169,7 +170,7 @@ def test_rubrics_says_that_the_large_losses_on_beetles_unseen_questions_are_on_g
     assert min(german.values()) < -2 * published.noise()
     assert german["1.7B", "RUSPAN"] >= 0
     names, whole = ("135M", "RUSPAN (names only)"), ("135M", "RUSPAN")
-    assert english[names] - english[whole] < 1 < german[names] - german[whole]
+    assert 0 < 4 * (english[names] - english[whole]) < german[names] - german[whole]
 
 
 def test_benchmarks_says_that_the_chapter_on_a_cpu_repeats_the_trial_on_a_card():
