@@ -1,32 +1,21 @@
 """Tiles against the plain path, on random trees of segments."""
 
 import logging
-import os
 import random
-import subprocess
-import sys
-from types import SimpleNamespace
+import shutil
 
 import pytest
 import torch
 from tefspan.engine import attention, kernels
 from tefspan.engine import backbone as backbones
 from tefspan.engine.attention import Tiling
-from tefspan.engine.backbone import FINAL, Backbone
+from tefspan.engine.backbone import FINAL
 from tefspan.engine.loading import load_backbone
 from tefspan.engine.segments import Pack, Segment
 
 FAMILIES = ["llama", "mistral", "qwen2", "qwen3", "granite", "gpt2", "gemma2"]
 CLOSE = {"atol": 1e-4, "rtol": 1e-4}
-HEADS = {
-    "llama": (2, 2),
-    "mistral": (4, 2),
-    "qwen2": (6, 2),
-    "qwen3": (2, 1),
-    "granite": (3, 3),
-    "smollm3": (3, 1),
-}
-IS_INTERPRETED = bool(os.environ.get("TRITON_INTERPRET"))
+needs_a_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="PyTorch compiles with g++ on a CPU")
 
 
 def trees(seed=0, count=6):
@@ -125,62 +114,36 @@ def test_the_kernel_is_chosen_for_our_passes_alone(backbone, monkeypatch):
     assert during and not any(during) and torch.backends.cuda.cudnn_sdp_enabled()
 
 
-@pytest.mark.skipif(not (IS_INTERPRETED or torch.cuda.is_available()), reason="needs an NVIDIA card")
-@pytest.mark.parametrize(("name", "heads"), HEADS.items())
-def test_tritons_kernels_give_the_plain_states_and_gradients(model_of, monkeypatch, name, heads):
-    config = {"head_dim": 16, "num_attention_heads": heads[0], "num_key_value_heads": heads[1]}
-    config |= {"hidden_size": 96, "pad_token_id": 0, "no_rope_layer_interval": 2}
-    monkeypatch.setattr(backbones, "tiling_for", lambda device: Tiling(128, 500, 64, is_whole=True))
-    monkeypatch.setattr(Backbone, "_can_fuse", lambda self: kernels.is_usual(self.model))
-    monkeypatch.setattr(backbones, "LOG", None)  # through which the probe would give the kernels up
-    backbone = load_backbone(model_of(name, **config), precision="float16", frozen=False)
-    backbone.pack_size = 1000
-    assert backbone.fused
-    pooled = trees(count=9)
-    for requests in (pooled, [request[1:] for request in pooled]):
-        expected = plain(backbone, requests, (1, FINAL))
-        with torch.no_grad(), monkeypatch.context() as patch:
-            patch.setattr(attention, "scaled_dot_product_attention", None)
-            found = packed(backbone, requests, (1, FINAL))
-        assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).max() < 0.02
-
-    weights = list(backbone.layers.requires_grad_().parameters())
-    with backbone.fused(backbone.layers):
-        found = packed(backbone, pooled[:3])
-    expected = plain(backbone, pooled[:3])
-    direction = torch.randn(expected.shape, generator=torch.Generator().manual_seed(0)).to(found.device)
-    gradients = (torch.autograd.grad(each, weights, direction) for each in (found, expected))
-    for ours, theirs in zip(*gradients, strict=True):
-        assert (ours - theirs).float().norm() < 0.03 * theirs.float().norm()
+def compiled_equals_plain(family, monkeypatch):
+    torch._dynamo.reset()
+    torch._dynamo.utils.counters.clear()
+    monkeypatch.setattr(backbones, "tiling_for", lambda device: Tiling(128, 2**17))
+    monkeypatch.setattr(family, "compiles", True)
+    family.pack_size = 1000
+    with torch.no_grad():
+        for seed, count in [(0, 6), (1, 9), (2, 8)]:
+            requests = trees(seed, count)
+            found = packed(family, requests, (1, FINAL))
+            torch.testing.assert_close(found, plain(family, requests, (1, FINAL)), **CLOSE)
+    assert family.compiles
+    return torch._dynamo.utils.counters["stats"]["unique_graphs"]
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="Triton is made for Linux")
-def test_they_do_so_in_tritons_interpreter_too(root, tmp_path):
-    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-c", root / "requirements.lock"]
-    subprocess.run([*install, "--target", tmp_path, "triton"], check=True)
-    given = os.environ | {"PYTHONPATH": str(tmp_path), "TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}
-    test = f"{__file__}::test_tritons_kernels_give_the_plain_states_and_gradients"
-    assert f"{len(HEADS)} passed" in subprocess.check_output(
-        [sys.executable, "-m", "pytest", test], env=given, text=True
-    )
+@needs_a_compiler
+def test_compiled_layers_give_the_plain_states(family, monkeypatch):
+    graphs = compiled_equals_plain(family, monkeypatch)
+    assert graphs == (family.config._attn_implementation == attention.TILED)
 
 
-@pytest.mark.parametrize("fault", ["is missing", "fails", "is wrong"])
 @torch.no_grad()
-def test_a_job_goes_on_without_triton(backbone, monkeypatch, caplog, fault):
-    def fused(layers):
-        if fault == "fails":
-            raise subprocess.CalledProcessError(1, "gcc")
-        return kernels.standing_in(
-            {layer.self_attn: lambda hidden_states, **_: (hidden_states, None) for layer in layers}
-        )
+def test_a_job_goes_on_where_the_compiler_fails(backbone, monkeypatch, caplog):
+    def fails(*given, **options):
+        raise RuntimeError("no working compiler")
 
-    monkeypatch.setitem(
-        sys.modules, "tefspan.engine.fused", None if fault == "is missing" else SimpleNamespace(fused=fused)
-    )
-    monkeypatch.setattr(Backbone, "_can_fuse", lambda self: True)
+    monkeypatch.setattr(kernels, "_compiled_forward", lambda: fails)
+    monkeypatch.setattr(backbones, "tiling_for", lambda device: Tiling(16, 2**17))
+    backbone.compiles = True
     with caplog.at_level(logging.INFO, "tefspan"):
-        backbone.probe()
-    assert "without Triton's kernels" in caplog.text and backbone.packed
-    torch.testing.assert_close(packed(backbone, trees(count=2)), plain(backbone, trees(count=2)), **CLOSE)
+        torch.testing.assert_close(packed(backbone, trees(count=2)), plain(backbone, trees(count=2)), **CLOSE)
+    assert "without the compiler: no working compiler" in caplog.text and not backbone.compiles

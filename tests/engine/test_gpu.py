@@ -3,7 +3,6 @@ import pytest
 import tefspan
 import torch
 from tefspan.book.data.posts import load_posts
-from tefspan.engine import graphs
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA card")
 
@@ -25,32 +24,3 @@ def test_training_on_a_card_learns_and_reloads(tiny, sample, tmp_path, load_in_4
     scorer.save(tmp_path / "scorer")
     again = tefspan.Scorer.load(tmp_path / "scorer", device="cuda")
     np.testing.assert_allclose(again.score(*sample).confidence, scorer.score(*sample).confidence, atol=1e-3)
-
-
-@pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
-@pytest.mark.parametrize("method", ["rim_reindexed", "trained_generation"])
-def test_replayed_steps_are_the_ordinary_ones(tiny, sample, monkeypatch, method, precision):
-    """With the same dropout too, so that a resumed run, which records anew, goes on as it would have."""
-    replayed = []
-    replay = torch.cuda.CUDAGraph.replay
-    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replayed.append(replay(graph)))
-
-    def losses():
-        settings = {"epochs": 4, "batch_size": 2, "learning_rate": 1e-3}
-        return tefspan.train(*sample, model=tiny, method=method, precision=precision, **settings).info[
-            "losses"
-        ]
-
-    ours = losses()
-    count = len(replayed)
-    monkeypatch.setattr(graphs, "MOST_TOKENS", 0)
-    np.testing.assert_allclose(ours, losses(), atol=1e-3 if precision == "float32" else 0.03)
-    assert len(replayed) == count > len(ours)
-
-
-@pytest.mark.parametrize("load_in_4bit", [False, True])
-def test_gradient_checkpointing_changes_no_loss(model_of, sample, load_in_4bit):
-    given = {"model": model_of("qwen3", head_dim=16), "load_in_4bit": load_in_4bit, "epochs": 3}
-    stored = tefspan.train(*sample, **given).info["losses"]
-    recomputed = tefspan.train(*sample, **given, gradient_checkpointing=True).info["losses"]
-    np.testing.assert_allclose(recomputed, stored, atol=0.03)

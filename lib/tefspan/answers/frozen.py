@@ -138,9 +138,11 @@ def read_states(
         for i in window:
             request, shortened[i] = prompters[answers[i].question_id](answers[i].text)
             prepared.append((digest([backbone.fingerprint, DEPTH, TAPS, Pack.of(request).tokens]), request))
-        if window[0] == order[0] and is_heard():
+        if window[0] == order[0]:
             tokens = len(Pack.of(*dict(prepared).values()).tokens) * len(answers) / len(window)
-            announce(f"Reading {len(answers):,} answers", backbone, tokens)
+            backbone.expect(tokens)
+            if is_heard():
+                announce(f"Reading {len(answers):,} answers", backbone, tokens)
         return prepared
 
     def read(requests: list[list[Segment]]) -> Iterator[list[bytes]]:

@@ -109,19 +109,20 @@ def _sentences(seed: int, count: int) -> list[Request]:
 
 
 @torch.no_grad()
-def read(setting: Setting, race: bool = False) -> Measured:
+def read(setting: Setting, race: bool = False, compiles: bool = False) -> Measured:
     """Packs against plain passes; and with `race`, against transformers with a prefix cache."""
     count = 6 if setting.tiny else 2400 if race else 600
     warm_up, requests = _sentences(1, count), _sentences(0, count)
     backbone = setting.backbone()
+    backbone.compiles = compiles
 
     def packed(requests: list[Request]) -> Tensor:
         return torch.cat([state for states in backbone.read(requests) for state in states])
 
     ours, lap = _timed(packed, warm_up, requests)
+    _require(backbone.compiles == compiles, "its layers do not compile, so long jobs will go on without")
     plain = torch.cat([backbone.read_plain(request) for request in requests[-4:]])
     _require_close(ours[-4:], plain, "plain passes")
-    lap["fused"] = bool(backbone.fused)
     lap["tokens"] = len(Pack.of(*requests).tokens)
     if race:
         stock = setting.stock().base_model
@@ -231,7 +232,7 @@ def train(setting: Setting, race: bool = False) -> Measured:
     if race:
         step = _pefts_step(setting, network.settings)
         _, lap["peer_seconds"] = _peers_best(lambda steps: list(map(step, steps)), warm_up, timed)
-    return lap | {"tokens": sum(map(tokens_of, timed)), "fused": bool(network.backbone.fused)}
+    return lap | {"tokens": sum(map(tokens_of, timed))}
 
 
 def _pefts_step(setting: Setting, settings: Settings) -> Callable[[Sequence[Serialised]], None]:
@@ -315,6 +316,8 @@ def _trials(device: str) -> Iterator[tuple[str, Setting, Trial]]:
     yield "measure", default, partial(read, race=True)
     yield "train", default, partial(train, race=True)
     yield "whole call", default, whole_call
+    if device == "cuda":  # a CPU never compiles
+        yield "measure, compiled", default, partial(read, race=True, compiles=True)
 
     halves = ["float16"] if usual == "float16" else ["bfloat16", "float16"]
     forms = [Setting(_SMALLEST, device, precision) for precision in halves]
@@ -351,8 +354,6 @@ def in_words(measured: Measured) -> str:
         if unit in measured:
             words.append(f"{measured[unit] / measured['seconds']:,.0f} {unit} a second")
             words.append(f"{measured['peak_mb'] / 1024:.1f} GB")
-    if measured.get("fused") is False:
-        words.append("without Triton's kernels")
     if "peer_seconds" in measured:
         peer = "peft" if measured["check"] == "train" else "transformers with a prefix cache"
         words.append(f"{measured['peer_seconds'] / measured['seconds']:.2f} times as fast as {peer}")

@@ -4,9 +4,8 @@ All trained weights become views of one vector, so that casting, clipping, summi
 optimiser's update are one call each. peft's own layer stays the reference, and serves 4-bit weights.
 """
 
-import gc
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,8 +16,6 @@ from peft.tuners.lora import Linear
 from torch import Tensor, nn
 
 from tefspan.engine.backbone import Backbone
-from tefspan.engine.graphs import Replays
-from tefspan.engine.kernels import is_usual, standing_in
 
 _ADAPTER = "default"
 
@@ -107,35 +104,23 @@ class TrainedWeights:
         self._working = self.vector.data.to(self._dtype)
         self._working_gradient = self.gradient.to(self._dtype)
         self._lean = dict(self._lean_layers())
-        can_replay = backbone.device.type == "cuda" and is_usual(backbone.model) and not backbone.in_4bit
-        self.replays = Replays(backbone.model.base_model) if can_replay else None
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Passes within this block read the weights as they now are, and add to `gradient`."""
         self._working.copy_(self.vector.data)
-        ours: dict[Any, Any] = {}
         for module, layer in self._lean.items():
-            ours[module] = partial(self._forward, module, layer)
-        if self.replays:
-            ours[self._backbone.model.base_model] = self.replays
-        fused = self._backbone.fused  # here, since gradient checkpointing reads again in the backward pass
+            module.forward = partial(self._forward, module, layer)
         widens = self._backbone.in_4bit and self._dtype != torch.float32  # as peft would, to float32
-        with (
-            standing_in(ours),
-            fused(self._backbone.layers) if fused else nullcontext(),
-            torch.autocast(self.vector.device.type, self._dtype if widens else None, enabled=widens),
-            disable_input_dtype_casting(self._backbone.model, active=widens),
-        ):
-            yield
-
-    def stop_replaying(self) -> bool:
-        """Free the memory that a card's graphs hold, for good. False if they held none."""
-        held = bool(self.replays and self.replays.graphs)
-        self.replays = None
-        if held:
-            gc.collect()
-        return held
+        try:
+            with (
+                torch.autocast(self.vector.device.type, self._dtype if widens else None, enabled=widens),
+                disable_input_dtype_casting(self._backbone.model, active=widens),
+            ):
+                yield
+        finally:
+            for module in self._lean:
+                del module.forward
 
     def backward(self, loss: Tensor) -> None:
         """The gradients of several passes are summed in float32."""

@@ -21,6 +21,7 @@ from transformers.masking_utils import sdpa_mask
 from tefspan.engine.segments import Pack
 
 TILED = "tefspan_tiled"
+_ALIGNMENT = 16  # a card's kernel copies a mask whose width is no multiple of this
 # Not cuDNN's, which plans anew for each shape, and nearly every pack has a new one.
 KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -30,7 +31,6 @@ Indices = NDArray[np.int64]
 class Band(NamedTuple):
     columns: Tensor  # (tiles x width,): the keys of each tile
     mask: Tensor  # (tiles, 1, rows x query heads of one key head, width): added to the scores
-    widths: Tensor  # (tiles,): each tile's columns, without those that only make it as wide as the others
 
 
 class _Tile(NamedTuple):
@@ -44,20 +44,18 @@ class _Tile(NamedTuple):
 class Tiling(NamedTuple):
     rows: int  # in a tile, at most
     columns: int  # that a band gathers, at most, unless it is a single tile
-    width_step: int = 16  # of which a band's width is a multiple
-    is_whole: bool = False  # every tile has all its rows, so that packs come in few shapes
 
     def shape(self, pack: Pack) -> tuple[int, int]:
-        """(tiles, rows): tiles of one size. Unless they are whole, they leave the pack with little padding."""
+        """(tiles, rows): tiles of one size, which leave the pack with little padding."""
         tiles = math.ceil(len(pack.tokens) / self.rows)
-        return tiles, self.rows if self.is_whole else math.ceil(len(pack.tokens) / tiles)
+        return tiles, math.ceil(len(pack.tokens) / tiles)
 
 
 def tiling_for(device: torch.device) -> Tiling:
     """A CPU reads fastest in bands that stay in its cache. A card wants the whole pack in one call."""
     if device.type == "cpu":
         return Tiling(64, 8192 if torch.is_grad_enabled() else 1024)
-    return Tiling(128, 2**17, 128 if torch.is_grad_enabled() else 64, is_whole=True)
+    return Tiling(128, 2**17)
 
 
 def cut_bands(pack: Pack, tiling: Tiling, like: Tensor, group: int) -> list[Band]:
@@ -67,25 +65,20 @@ def cut_bands(pack: Pack, tiling: Tiling, like: Tensor, group: int) -> list[Band
     hidden = torch.finfo(like.dtype).min
     # A tile's first columns are its own tokens, of which each sees none that comes after it.
     later = like.new_full((rows.shape[1], rows.shape[1]), hidden).triu_(1).repeat_interleave(group, dim=0)
-    widths = [len(tile.columns) for tile in tiles]
     bands = []
-    for members in _group(widths, tiling.columns):
-        width = tiling.width_step * math.ceil(max(widths[members]) / tiling.width_step)
-        columns, unseen, kinds = _side_by_side(tiles[members], width, len(owners))
+    for members in _group([len(tile.columns) for tile in tiles], tiling.columns):
+        columns, unseen, kinds = _side_by_side(tiles[members], len(owners))
         scores = to_device(unseen, like.device).to(like.dtype) * hidden
         mask = scores.index_select(0, to_device(kinds.repeat(group), like.device))
         mask = mask.view(len(columns), 1, len(later), -1)
         mask[..., : rows.shape[1]].clamp_(max=later)
-        own_widths = to_device(np.array(widths[members], dtype=np.int32), like.device)
-        bands.append(Band(to_device(columns.ravel(), like.device), mask, own_widths))
+        bands.append(Band(to_device(columns.ravel(), like.device), mask))
     return bands
 
 
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     """Without waiting for what a card is still doing."""
-    if device.type == "cuda":
-        return torch.from_numpy(array).pin_memory().to(device, non_blocking=True)
-    return torch.from_numpy(array).to(device)
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
 def _layout(pack: Pack, tiling: Tiling) -> tuple[Indices, NDArray[np.bool_], Indices]:
@@ -126,8 +119,9 @@ def _group(widths: list[int], most_columns: int) -> Iterator[slice]:
     yield slice(start, len(widths))
 
 
-def _side_by_side(tiles: list[_Tile], width: int, total: int) -> tuple[Indices, NDArray[np.bool_], Indices]:
+def _side_by_side(tiles: list[_Tile], total: int) -> tuple[Indices, NDArray[np.bool_], Indices]:
     """Tiles made equally wide: their columns, the columns that each kind of row cannot see, and each row's kind."""
+    width = _ALIGNMENT * math.ceil(max(len(tile.columns) for tile in tiles) / _ALIGNMENT)
     # The unused places gather keys from all over the pack, since a repeated index slows the gradient.
     columns = np.arange(len(tiles) * width).reshape(len(tiles), width) % total
     unseen = np.ones((sum(len(tile.seen) for tile in tiles), width), dtype=bool)
@@ -146,32 +140,21 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """Query, key and value are (1, heads, tokens, size); the output is (1, tokens, heads, size)."""
     bands: list[Band] | None = options.pop("bands", None)
-    if bands is None:
-        with sdpa_kernel(KERNELS):
-            return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
-    query, key, value = (each.transpose(1, 2) for each in (query, key, value))
-    scale = options.get("scaling") or query.shape[-1] ** -0.5
-    return attend_to_bands(query, key, value, bands, scale, options.get("dropout", 0.0)), None
-
-
-def attend_to_bands(
-    query: Tensor, key: Tensor, value: Tensor, bands: list[Band], scale: float, dropout: float
-) -> Tensor:
-    """All are (1, tokens, heads, size)."""
     with sdpa_kernel(KERNELS):
+        if bands is None:
+            return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
+        query, key, value = (each.transpose(1, 2) for each in (query, key, value))
         if len(bands) == 1:
-            return _attend_to_band(query, key, value, bands[0], scale, dropout)
+            return _attend_to_band(query, key, value, bands[0], options), None
         key, value = key.contiguous(), value.contiguous()  # or each band's gathering would copy them whole
         group = query.shape[2] // key.shape[2]
         lengths = [len(band.mask) * band.mask.shape[2] // group for band in bands]
         parts = zip(query.split(lengths, dim=1), bands, strict=True)
-        return torch.cat([_attend_to_band(rows, key, value, band, scale, dropout) for rows, band in parts], 1)
+        return torch.cat([_attend_to_band(rows, key, value, band, options) for rows, band in parts], 1), None
 
 
-def _attend_to_band(
-    query: Tensor, key: Tensor, value: Tensor, band: Band, scale: float, dropout: float
-) -> Tensor:
-    """The query heads that share a key head become rows of one tile."""
+def _attend_to_band(query: Tensor, key: Tensor, value: Tensor, band: Band, options: dict[str, Any]) -> Tensor:
+    """All are (1, tokens, heads, size). The query heads that share a key head become rows of one tile."""
     tiles, _, _, width = band.mask.shape
     _, tokens, heads, size = query.shape
     key_heads = key.shape[2]
@@ -179,6 +162,8 @@ def _attend_to_band(
     queries = by_key_head.reshape(tiles, key_heads, -1, size)
     keys = key.index_select(1, band.columns).view(tiles, width, key_heads, -1).transpose(1, 2)
     values = value.index_select(1, band.columns).view(tiles, width, key_heads, -1).transpose(1, 2)
+    scale = options.get("scaling") or size**-0.5
+    dropout = options.get("dropout", 0.0)
     if query.is_cpu and torch.is_grad_enabled() and not dropout:
         # On a CPU the fused kernel's backward pass takes twice as long as this one's.
         scores = torch.add(band.mask, queries @ keys.transpose(2, 3), alpha=scale)

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from importlib import import_module
 from itertools import groupby
 from typing import Any
 
@@ -23,12 +22,13 @@ from transformers import DynamicCache
 from tefspan.engine.attention import TILED, cut_bands, tiling_for, to_device
 from tefspan.engine.backend import LOG
 from tefspan.engine.int8 import SCHEME, SharedRounding
-from tefspan.engine.kernels import is_usual
+from tefspan.engine.kernels import compiled
 from tefspan.engine.segments import Pack, Request, Segment, make_packs, spans
 from tefspan.errors import InputError
 
 SMALLEST_PACK = 32
 FINAL = -1  # among layers, stands for the model's last state, after its final norm
+COMPILE_FROM = 5_000_000  # tokens: on an H100, compiling took 18 s, and saved 3 s in each million
 _NO_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
 
 
@@ -57,7 +57,7 @@ class Backbone:
     in_4bit: bool
     pack_size: int
     packed: bool = True
-    fused: Callable[[torch.nn.ModuleList], Any] | None = None  # a card's kernels, once they pass the probe
+    compiles: bool | None = None  # None until a long job asks, and False once the compiler has failed
     rounding: SharedRounding | None = None  # of a model in int8
     tokens_read: int = field(default=0, init=False)
 
@@ -126,6 +126,12 @@ class Backbone:
         names = [t.content for t in added if t.special or t.content.startswith(("<", "["))]
         return re.compile("|".join(map(re.escape, names)) or "(?!)")
 
+    def expect(self, tokens: float) -> None:
+        """Say how much is about to be read. A card compiles its layers for a job that will repay it."""
+        would_gain = self.device.type == "cuda" and not self.in_4bit and tokens >= COMPILE_FROM
+        if would_gain and self.compiles is None:
+            self.compiles = True
+
     def read(self, requests: Sequence[Request], layers: Sequence[int] = (FINAL,)) -> Iterator[list[Tensor]]:
         """Yield, pass by pass and in order, each request's states: (segments, layers x hidden), float32.
 
@@ -139,10 +145,7 @@ class Backbone:
                     done += len(states)
                     yield states
             except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-                if not self.halve_pack():
-                    raise self.out_of_memory() from error
+                self._recover_from(error)
 
     def read_plain(self, request: Request, layers: Sequence[int] = (FINAL,)) -> Tensor:
         """The reference: one pass for each segment, over just what it sees, with nothing shared."""
@@ -164,56 +167,36 @@ class Backbone:
         mask.masked_fill_(~visible, torch.finfo(dtype).min)
         return mask[None, None]
 
+    @torch.no_grad()
     def probe(self) -> None:
         """Check the packed path against the plain one, and fall back to plain passes if they differ."""
-        self.fused = None
-        try:
-            self.packed = self._agrees_with_plain()
-        except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
-            if is_out_of_memory(error):
-                raise self.out_of_memory() from error
-            self.packed = False
-        if not self.packed:
-            message = f"{self.name} does not follow a packed attention mask; reading one prompt at a time."
-            warnings.warn(message, stacklevel=2)
-        elif self._can_fuse():
-            self._try_to_fuse()
-        self.tokens_read = 0
 
-    def _can_fuse(self) -> bool:
-        """Triton needs an A100, an RTX 30 or newer, and would round float32's products."""
-        if self.device.type != "cuda" or self.precision == "float32":
-            return False
-        return is_usual(self.model) and torch.cuda.get_device_capability(self.device) >= (8, 0)
-
-    def _try_to_fuse(self) -> None:
-        try:
-            self.fused = import_module("tefspan.engine.fused").fused
-            if not self._agrees_with_plain():
-                raise RuntimeError("they give other states")
-        except Exception as error:  # Triton is missing, or its compilers fail in one of their many ways
-            cause = str(error).strip().partition("\n")[0][:200]
-            LOG.info(f"Reading more slowly, without Triton's kernels: {cause}")
-            self.fused = None
-
-    @torch.no_grad()
-    def _agrees_with_plain(self) -> bool:
         def branches(middle: int) -> list[Request]:
             stem = Segment((11, 12, 13))
             return [[stem.then(tokens)] for tokens in [(14, 15), (middle,) * 4, (17, 18)]]
 
         def packed(requests: list[Request]) -> Tensor:
-            passes = self._packed_passes(requests, 6, [FINAL])
-            return torch.cat([state for states in passes for state in states])
+            return torch.cat(
+                [state for states in self._packed_passes(requests, 6, [FINAL]) for state in states]
+            )
 
-        plain = torch.cat([self.read_plain(request) for request in branches(16)])
-        ours = packed(branches(16))
-        neighbour_changed = packed(branches(19))
-        # Rounding in 16 bits can hide a leak from the first test, but not from the second.
-        tolerance = 1e-3 if self.precision == "float32" else 0.1
-        agrees = (ours - plain).norm() <= tolerance * plain.norm()
-        is_sealed = (ours[2] - neighbour_changed[2]).norm() <= 1e-5 * ours[2].norm()
-        return bool(agrees and is_sealed)
+        try:
+            plain = torch.cat([self.read_plain(request) for request in branches(16)])
+            ours = packed(branches(16))
+            neighbour_changed = packed(branches(19))
+            # Rounding in 16 bits can hide a leak from the first test, but not from the second.
+            tolerance = 1e-3 if self.precision == "float32" else 0.1
+            agrees = (ours - plain).norm() <= tolerance * plain.norm()
+            is_sealed = (ours[2] - neighbour_changed[2]).norm() <= 1e-5 * ours[2].norm()
+            self.packed = bool(agrees and is_sealed)
+        except (RuntimeError, ValueError, TypeError, IndexError, AttributeError) as error:
+            if is_out_of_memory(error):
+                raise self.out_of_memory() from error
+            self.packed = False
+        self.tokens_read = 0
+        if not self.packed:
+            message = f"{self.name} does not follow a packed attention mask; reading one prompt at a time."
+            warnings.warn(message, stacklevel=2)
 
     @cached_property
     def _window(self) -> int | None:
@@ -222,6 +205,17 @@ class Backbone:
     def _fits(self, request: Request) -> bool:
         """A custom mask bypasses a sliding window, so it is exact only for prompts inside the window."""
         return self.packed and (not self._window or all(segment.end <= self._window for segment in request))
+
+    def _recover_from(self, error: Exception) -> None:
+        """Go on in smaller packs, or without the compiler. Any other error is raised."""
+        if is_out_of_memory(error):
+            if not self.halve_pack():
+                raise self.out_of_memory() from error
+        elif self.compiles:
+            LOG.info(f"Going on without the compiler: {str(error).strip().splitlines()[0][:200]}")
+            self.compiles = False
+        else:
+            raise error
 
     def _passes(self, requests: Sequence[Request], layers: Sequence[int]) -> Iterator[list[Tensor]]:
         for fits, run in groupby(requests, self._fits):
@@ -234,7 +228,7 @@ class Backbone:
         self, requests: Sequence[Request], size: int, layers: Sequence[int]
     ) -> Iterator[list[Tensor]]:
         """A card takes long packs. Elsewhere they are short, so shared keys and values are carried along."""
-        carry = not (torch.is_grad_enabled() or self.fused or self.device.type == "cuda")
+        carry = not (torch.is_grad_enabled() or self.compiles or self.device.type == "cuda")
         takes_tiles = self.config._attn_implementation == TILED
         cache: Any = None
         columns: dict[Segment, slice] = {}
@@ -266,13 +260,14 @@ class Backbone:
     def _forward_in_tiles(self, pack: Pack, layers: Sequence[int], cache: Any) -> Tensor:
         like = self._embedding.weight
         tiling = tiling_for(self.device)
-        fused = None if torch.is_grad_enabled() else self.fused
-        bands = cut_bands(pack, tiling, like, 1 if fused else self._heads_of_a_key)
+        bands = cut_bands(pack, tiling, like, self._heads_of_a_key)
         padding = math.prod(tiling.shape(pack)) - len(pack.tokens)
         with ExitStack() as stack:
-            if fused:
-                stack.enter_context(fused(self.layers))
-            if not (torch.is_grad_enabled() or pack.is_pooled):
+            # A lone tile or several bands would be compiled anew, and so would a backward pass, for minutes.
+            is_usual = len(bands) == 1 and len(bands[0].mask) > 1
+            if self.compiles and is_usual and not torch.is_grad_enabled():
+                stack.enter_context(compiled(self.layers))
+            elif self.device.type == "cpu" and not (torch.is_grad_enabled() or pack.is_pooled):
                 stack.enter_context(self._sparing(pack, layers, len(pack.tokens) + padding))
             # Given any mask of four axes, transformers builds none of its own.
             return self._forward(pack, layers, bands[0].mask, cache, padding, bands=bands)
@@ -329,7 +324,7 @@ class Backbone:
         """Nothing attends to the deepest layer's output, so its feed-forward block skips the unread tokens."""
         deepest = self.layers[-1 if FINAL in layers else max(layers) - 1]
         mlp: Any = getattr(deepest, "mlp", None)
-        rows = to_device(np.array(pack.read_at), self.device)
+        rows = torch.tensor(pack.read_at)
 
         def narrow(module: Any, given: tuple[Tensor]) -> Tensor:
             if self.rounding:

@@ -1,12 +1,15 @@
-"""Faster layers in place of a model's own: a fused norm, and oneDNN's linear layers."""
+"""Faster layers in place of a model's own: a fused norm, oneDNN's linear layers, and compiled decoder layers."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.fx.experimental import _config as shape_settings
 
 # oneDNN and PyTorch each keep the kernels of the last 1,024 shapes, and nearly every pack has new ones. Those pin
 # the memory between them, so that a long job grows by gigabytes and slows down. These hold a few passes' worth.
@@ -20,8 +23,8 @@ _PROJECTIONS = (
     "shared_mlp.output_linear",
 )
 
-# Other families' layers of the same names differ: Gemma's norm adds one to its weights.
-_USUAL = ("Llama", "Mistral", "Qwen2", "Qwen3", "Granite", "SmolLM3")
+# Other families' norms of this name differ: Gemma's adds one to its weights.
+_USUAL_NORMS = [f"{family}RMSNorm" for family in ("Llama", "Mistral", "Qwen2", "Qwen3", "Granite", "SmolLM3")]
 
 
 def has_bfloat16() -> bool:
@@ -91,25 +94,28 @@ class FusedNorm(nn.Module):
 
 def fuse_norms(model: Any) -> None:
     for name, module in list(model.named_modules()):
-        if type(module).__name__.removesuffix("RMSNorm") in _USUAL:
+        if type(module).__name__ in _USUAL_NORMS:
             model.set_submodule(name, FusedNorm(module))
 
 
-def is_usual(model: Any) -> bool:
-    """Whether its layers are like Llama's, and do the same whatever the positions are."""
-    config = model.config
-    if type(model).__name__.removesuffix("ForCausalLM") not in _USUAL:
-        return False
-    return config.hidden_act == "silu" and config.rope_parameters["rope_type"] not in ("dynamic", "longrope")
-
-
 @contextmanager
-def standing_in(forwards: Mapping[Any, Callable[..., Any]]) -> Iterator[None]:
-    """Within the block, each of these modules runs the function given for it."""
-    for module, forward in forwards.items():
-        module.forward = forward
+def compiled(layers: nn.ModuleList) -> Iterator[None]:
+    """Within the block the layers run compiled. They are alike, so one compilation serves them all."""
+    for layer in layers:
+        layer.forward = partial(_compiled_forward(), layer)
     try:
-        yield
+        # Otherwise two sizes that happen to be equal are taken to stay so, and the next pack is compiled anew.
+        with shape_settings.patch(use_duck_shape=False):  # type: ignore[attr-defined]
+            yield
     finally:
-        for module in forwards:
-            del module.forward
+        for layer in layers:
+            del layer.forward
+
+
+@cache
+def _compiled_forward() -> Callable[..., Any]:
+    def forward(layer: nn.Module, *given: Any, **options: Any) -> Any:
+        return type(layer).forward(layer, *given, **options)
+
+    with warnings.catch_warnings(action="ignore"):  # importing the compiler warns of its own old code
+        return torch.compile(forward, dynamic=True)

@@ -174,6 +174,8 @@ def label_probabilities(
 
     def prepare(window: Sequence[Prompt]) -> list[tuple[str | None, Tokens]]:
         encoded = tokenise(backbone, window)
+        own_tokens = sum(map(len, encoded)) - len(encoded) * len(commonprefix(encoded))
+        backbone.expect(own_tokens * len(prompts) / len(window))
         limit = backbone.max_length
         keys = _keys([backbone.fingerprint, tokens], encoded)
         return [(key if len(ids) <= limit else None, ids) for key, ids in zip(keys, encoded, strict=True)]

@@ -90,8 +90,7 @@ class Reader:
             return
         passages = self._passages(posts)
         with_branches = candidate == "branches"
-        if is_heard():
-            self._announce(passages, with_branches)
+        self._announce(passages, with_branches)
         nothing = self._of_nothing(posts) if self._multiple and with_branches else {}
         heard = self._hear(list(chain.from_iterable(passages)), with_branches)
         for reading, own in zip(self._embed(posts), passages, strict=True):
@@ -119,7 +118,9 @@ class Reader:
         if self._tree:
             some = passages[:: 1 + len(passages) // _TIMED]
             tokens = self._tree.tokens(some, with_branches) * len(passages) / len(some)
-            announce(job, self._tree.backbone, tokens)
+            self._tree.backbone.expect(tokens)
+            if is_heard():
+                announce(job, self._tree.backbone, tokens)
         else:
             requests = sum(len(each.asked) for each in chain.from_iterable(passages))
             LOG.info(f"{job} on the server: at most {counted(requests, 'request')}.")

@@ -231,10 +231,8 @@ class Network:
 
         def prepare(window: Sequence[tuple[str, str]]) -> list[tuple[str, Serialised]]:
             items = self.serialise([Answer(*pair) for pair in window], questions)
-            if cache_as and window[0] == distinct[0] and is_heard():
-                sample = items[:_SAMPLE]
-                tokens = tokens_of(sample) * len(distinct) / len(sample)
-                announce(f"Scoring {len(distinct):,} different answers", self.backbone, tokens)
+            if cache_as and window[0] == distinct[0]:
+                self._announce(items[:_SAMPLE], len(distinct))
             return [(digest([cache_as, item.levels, Pack.of(item.request).tokens]), item) for item in items]
 
         self.set_training(False)
@@ -244,6 +242,12 @@ class Network:
         for pair, (item, logits) in zip(distinct, found, strict=True):
             scored[pair] = softmax(logits), item.shortened
         return [scored[answer.question_id, answer.text] for answer in answers]
+
+    def _announce(self, sample: Sequence[Serialised], total: int) -> None:
+        tokens = tokens_of(sample) * total / len(sample)
+        if is_heard():
+            announce(f"Scoring {total:,} different answers", self.backbone, tokens)
+        self.backbone.expect(tokens)
 
     def _finite_logits(self, items: Sequence[Serialised]) -> Iterator[list[list[float]]]:
         waiting = iter(items)

@@ -231,7 +231,7 @@ class Stepper:
             except (RuntimeError, MemoryError) as error:  # leaving this block frees the failed pass
                 if not is_out_of_memory(error):
                     raise
-            if self.weights.stop_replaying() or backbone.halve_pack():
+            if backbone.halve_pack():
                 continue
             if self.recomputes:
                 raise backbone.out_of_memory()
@@ -241,7 +241,6 @@ class Stepper:
 
     def _recompute_activations(self) -> None:
         """Gradient checkpointing: the backward pass reads each layer again, in place of storing it."""
-        self.weights.stop_replaying()
         self.network.backbone.model.activation_checkpointing_enable({"use_reentrant": False})
         self.recomputes = True
 
@@ -256,7 +255,6 @@ class Stepper:
         """Go back to the best epoch, and free the gradients."""
         if self.best is not None:
             self.weights.vector.data.copy_(self.best)
-        self.weights.stop_replaying()
         for weight in self.network.weights.values():
             weight.grad = None
         self.network.set_training(False)
