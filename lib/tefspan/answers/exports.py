@@ -100,7 +100,6 @@ class Export:
 
     system: str
     cells: list[Cell]
-    left_alone: list[int]
 
     def __init__(
         self,
@@ -121,6 +120,10 @@ class Export:
         for name, header in columns.items():
             self._name_column(name, header)
         self.taken: set[int] = set()
+
+    @property
+    def left_alone(self) -> list[int]:
+        return [at for at in range(len(self.keys)) if at not in self.taken]
 
     @property
     def is_long(self) -> bool:

@@ -51,7 +51,6 @@ def read_export(
     file = Export(source, questions, columns, encoding, sheet)
     file.system, cells = _read(file)
     file.cells = sorted(cells, key=lambda cell: cell.place)
-    file.left_alone = [at for at in range(len(file.keys)) if at not in file.taken]
     return file
 
 

@@ -127,9 +127,10 @@ class Pack:
         """The rows of which the requested states are the means, end to end; and where each state's start."""
         requested = chain.from_iterable(self.requests)
         counts = np.array([len(segment.tokens) if segment.is_pooled else 1 for segment in requested])
-        stops = counts.cumsum()
-        rows = np.arange(stops[-1]) + np.repeat(self.read_at - stops + 1, counts)
-        return rows, stops - counts
+        starts = counts.cumsum() - counts
+        first_rows = self.read_at - counts + 1
+        within_segment = np.arange(counts.sum()) - starts.repeat(counts)
+        return first_rows.repeat(counts) + within_segment, starts
 
     def visible(self) -> NDArray[np.bool_]:
         """(fresh tokens, carried + fresh tokens): whether the row's token may attend to the column's."""
