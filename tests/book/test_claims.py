@@ -165,6 +165,15 @@ def test_the_noise_is_the_spread_of_the_papers_alignments(monkeypatch):
     assert published.alignment_spread() == pytest.approx(1.5, abs=0.05)
 
 
+def test_a_claim_is_read_against_the_noise_of_its_own_table(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    found = claims.with_rows("R1", "R3", "R9")
+    noises = [each.noise for key in found for each in found[key].comparisons]
+    assert noises == pytest.approx([4.2, 4.2, 4.2, 1.7, 22.9], abs=0.1)
+    _, unseen = found["R9"].rows
+    assert unseen.paper == "-11.3, within the noise"
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
 @pytest.mark.parametrize(

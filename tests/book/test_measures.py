@@ -112,6 +112,13 @@ def test_dealing_at_random_gives_the_mean_of_shuffles_and_no_gap_between_levels(
     assert measures.scores("ends_over_middle", outcomes, dealt_at_random=True).whole == pytest.approx(0)
 
 
+def test_guessing_is_the_commonest_label_by_accuracy_and_a_random_one_by_macro_f1():
+    gold = [0] * 8 + [1] * 2
+    outcomes = pd.DataFrame({"seed": 0, "cluster": range(10), "gold": gold, "commonest": 0})
+    assert measures.guessing("accuracy", outcomes) == pytest.approx(80)
+    assert measures.guessing("macro_f1", outcomes) == pytest.approx(50)
+
+
 def test_sides_must_have_judged_the_same_items():
     outcomes = scorer(np.random.default_rng(8), 0.5)
     with pytest.raises(InputError, match="same items"):

@@ -39,6 +39,11 @@ class Comparison:
     by_dimension: bool = False
     paper: str | None = None
 
+    @property
+    def noise(self) -> float:
+        """That of RUSPAN's paper, on the tests that this comparison covers."""
+        return published.noise(self.table, self.split)
+
     def admits(self, parameters: Mapping[str, Any]) -> bool:
         return all(re.fullmatch(pattern, str(parameters.get(name))) for name, pattern in self.where.items())
 
@@ -235,7 +240,7 @@ def _on_answers(comparison: Comparison, trained: Mapping[str, ruspan_runs.Run]) 
 
 def _on_few_seeds(row: Row) -> str:
     is_decided = row.result != UNCLEAR and row.comparison.measure == "macro_f1"
-    if row.lead and is_decided and abs(row.lead.value - row.comparison.above) < published.noise():
+    if row.lead and is_decided and abs(row.lead.value - row.comparison.above) < row.comparison.noise:
         return "its interval leaves out seeds, and another seed could undo the result"
     return "its interval leaves out seeds"
 
@@ -245,7 +250,7 @@ def _in_ruspan_paper(comparison: Comparison, test: str) -> str:
     lead = published_lead(comparison, cells.loc[test]) if test in cells.index else np.nan
     if np.isnan(lead):
         return "no such test"
-    return f"{lead:+.1f}" + (", within the noise" if abs(lead) < published.noise() else "")
+    return f"{lead:+.1f}" + (", within the noise" if abs(lead) < comparison.noise else "")
 
 
 def _timed(comparison: Comparison, race: records.Record) -> Iterator[Row]:
@@ -300,8 +305,9 @@ def _caption(comparison: Comparison) -> str:
         model = published.TEF_MODEL if comparison.kind == "tef" else published.RUSPAN_MODEL
         caption += f" The paper's figure is for {records.short_name(model)}."
     if comparison.measure == "macro_f1":
-        noise = published.noise()
-        caption += f" Two runs of one model can differ by {noise:.1f} points, which we call the noise."
+        caption += (
+            f" Two runs of one model can differ by {comparison.noise:.1f} points, which we call the noise."
+        )
     return caption
 
 

@@ -172,12 +172,19 @@ def _items(outcomes: Outcomes) -> set[tuple[str, str]]:
     return set(zip(outcomes.id, outcomes.gold, strict=True))
 
 
+def guessing(measure: str, outcomes: Outcomes) -> float:
+    """The better of two scores that need no text: the commonest label's, and the right labels' dealt at random."""
+    commonest = scores(measure, outcomes.assign(predicted=outcomes.commonest))
+    dealt = scores(measure, outcomes.assign(predicted=outcomes.gold), dealt_at_random=True)
+    return float(max(commonest.whole.mean(), dealt.whole.mean()))
+
+
 def beats_guessing(measure: str, outcomes: Outcomes) -> bool:
     """Whether it clearly beats the better of the commonest label, and its own predictions dealt at random."""
     commonest = scores(measure, outcomes.assign(predicted=outcomes.commonest))
     dealt = scores(measure, outcomes, dealt_at_random=True)
-    guessing = max(commonest, dealt, key=lambda baseline: baseline.whole.mean())
-    return (scores(measure, outcomes) - guessing).interval().low > 0
+    better = max(commonest, dealt, key=lambda baseline: baseline.whole.mean())
+    return (scores(measure, outcomes) - better).interval().low > 0
 
 
 @contextmanager

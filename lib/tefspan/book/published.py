@@ -31,16 +31,17 @@ def tef_scores(measure: str, language: str = "", dimension: str = "") -> pd.Seri
     return cells.groupby("rule")[measure].mean()
 
 
-def ruspan_cells(table: str) -> pd.DataFrame:
+def ruspan_cells(table: str, tests: str = ".*") -> pd.DataFrame:
     """Macro-F1 for each backbone and test, with a column for each method: mono, transfer or other_tasks.
 
-    A test is named as our records name it, such as `beetle UQ`.
+    A test is named as our records name it, such as `beetle UQ`. `tests` is a pattern for the names to keep.
     """
     cells = read_published(f"ruspan_{table}")
     if table == "other_tasks":
         cells["test"] = cells.benchmark.replace(_OTHER_TASKS)
     else:
         cells["test"] = cells.benchmark + " " + cells.split
+    cells = cells[cells.test.str.match(tests)]
     return cells.pivot(index=["backbone", "test"], columns="method", values="macro_f1")
 
 
@@ -56,12 +57,16 @@ def as_one_family(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.drop(columns=ALIGNMENTS, errors="ignore").assign(ruspan_no_align=family)
 
 
-def alignment_spread() -> float:
-    """The standard deviation of macro-F1 between the four alignments, pooled over the main table's cells."""
-    variances = ruspan_cells("mono")[ALIGNMENTS].dropna().var(axis=1)
+def alignment_spread(table: str = "mono", tests: str = ".*") -> float:
+    """The standard deviation of macro-F1 between the four alignments, pooled over those cells of a table.
+
+    The table of transfer has only one alignment, so the main table stands for it.
+    """
+    cells = ruspan_cells("mono") if table == "transfer" else ruspan_cells(table, tests)
+    variances = cells[ALIGNMENTS].dropna().var(axis=1)
     return float(np.sqrt(variances.mean()))
 
 
-def noise() -> float:
+def noise(table: str = "mono", tests: str = ".*") -> float:
     """The gap in macro-F1 that two runs of one model stay within, 19 times in 20."""
-    return 1.96 * np.sqrt(2) * alignment_spread()
+    return 1.96 * np.sqrt(2) * alignment_spread(table, tests)
