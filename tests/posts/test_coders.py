@@ -264,6 +264,16 @@ def test_a_posts_labels_may_stand_in_numbered_columns_or_a_row_each(several):
     assert coders_of(several, columns.assign(label2=["favour", "against", "", ""])) == ["label1", "label2"]
 
 
+def test_one_label_that_is_listed_twice_costs_no_other_post_its_second_label(several):
+    posts = numbered(10)
+    columns = posts.assign(label1="favour", label2=["favour"] + ["against"] * 9)
+    rows = pd.concat([posts.assign(label=columns.label1), posts.assign(label=columns.label2)])
+    for sheet in (columns, rows):
+        assert gold(several, sheet, posts) == ["favour"] + ["favour; against"] * 9
+    two_coders = posts.assign(label1="favour", label2=["favour"] * 4 + ["against"] * 6)
+    assert coders_of(several, two_coders, posts) == ["label1", "label2"]
+
+
 def test_among_several_labels_a_cell_without_one_is_not_dropped_in_silence(several):
     with pytest.raises(tefspan.InputError, match="row 1, 2: N/A may mean unread, or no label"):
         gold(several, POSTS.assign(label=["favour", "N/A", "n/a", "against"]))

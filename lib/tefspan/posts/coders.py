@@ -4,7 +4,7 @@ import logging
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -24,6 +24,7 @@ from tefspan.tef.dimension import Dimension
 
 Labels = dict[int, str]  # by the post's position
 _LOG = logging.getLogger("tefspan")
+_SLIPS = 0.2  # of the posts that have several labels, at most
 _NUMBERED = re.compile(r"(label.*?)[_ .]?\d(?=$|[_ .]\D+$)", re.IGNORECASE)  # `label2`, `label2_ann`
 
 
@@ -180,7 +181,7 @@ def _enter(coders: dict[str, Labels], name: str, own: Labels) -> str:
 
 
 def _in_one_voice(voices: Sequence[_Voice], dimension: Dimension) -> list[_Voice]:
-    """One person may list a post's labels in numbered columns, or a row each. Unlike coders, those never repeat one."""
+    """One person may list a post's labels in numbered columns, or a row each."""
     alike = defaultdict(list)
     for each in voices:
         alike[each.who, _NUMBERED.sub(r"\1", each.header)].append(each)
@@ -190,7 +191,13 @@ def _in_one_voice(voices: Sequence[_Voice], dimension: Dimension) -> list[_Voice
         for part in parts:
             for post, labels in part.labels.items():
                 lists[post] += [label for label in labels.split(BETWEEN) if label != NOT_ADDRESSED]
-        if len(parts) > 1 and all(len(each) == len(set(each)) for each in lists.values()):
+        if len(parts) > 1 and _seldom_repeat(lists.values()):
             parts = [_Voice(who, stem, {post: joined(each, dimension) for post, each in lists.items()})]
         found += parts
     return found
+
+
+def _seldom_repeat(lists: Iterable[list[str]]) -> bool:
+    """Coders give a post the same label most of the time. One person does so only by a slip."""
+    repeats = [len(set(labels)) < len(labels) for labels in lists if len(labels) > 1]
+    return sum(repeats) <= _SLIPS * len(repeats)
