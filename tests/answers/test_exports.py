@@ -615,3 +615,52 @@ def test_moodle_can_import_the_upload(book):
 def test_an_upload_that_would_be_wrong_is_refused(book, given, cause):
     with pytest.raises(InputError, match=cause):
         book(given, QUESTIONS if given == "half" else NUMBERED, upload="q.csv")
+
+
+def asking(**texts):
+    return {key: replace(QUESTIONS["spoon"], question=text) for key, text in texts.items()}
+
+
+@pytest.mark.parametrize("header", ["Points - {}", "{} [Score]", "{} score"])
+@pytest.mark.parametrize("ending", ["1/{}", "f({})", "1 out of {}"])
+def test_the_number_that_ends_a_question_is_not_what_its_marks_are_out_of(header, ending):
+    first, second = (f"Explain {ending.format(number)}" for number in (4, 5))
+    headers = ["Name", first, header.format(first), second, header.format(second)]
+    roll = read_roll(
+        pd.DataFrame([["Ann", "so", "2", "thus", "1"]], columns=headers), asking(a=first, b=second)
+    )
+    assert [(each.question_id, each.level, each.worth.out_of) for each in roll.responses] == [
+        ("a", "2", 2),
+        ("b", "1", 2),
+    ]
+
+
+SURVEY = [
+    ["StartDate", "Q1", "Q2", "Q3"],
+    ["Start Date", "Your name", SPOON, PUDDLE],
+    ["2026-01-05", "Ann", "heat", "vapour"],
+]
+
+
+@pytest.mark.parametrize("name", ["survey.csv", "survey.xlsx"])
+@pytest.mark.parametrize("ids", [("q1", "q2"), ("Q1", "Q2"), ("spoon", "puddle"), ("q2", "q3")])
+def test_a_survey_tools_question_goes_by_its_words_before_its_number(name, ids):
+    write_table(pd.DataFrame(SURVEY[1:], columns=SURVEY[0]), Path(name))
+    roll = read_roll(name, asking(**dict(zip(ids, [SPOON, PUDDLE], strict=True))))
+    assert [(each.question_id, each.text) for each in roll.responses] == [
+        (ids[0], "heat"),
+        (ids[1], "vapour"),
+    ]
+
+
+def test_a_column_that_the_teacher_names_goes_before_both():
+    write_table(pd.DataFrame(SURVEY[1:], columns=SURVEY[0]), Path("survey.csv"))
+    roll = read_roll("survey.csv", asking(q1=SPOON), columns={"q1": "Q3"})
+    assert [each.text for each in roll.responses] == ["vapour"]
+
+
+def test_marks_that_may_go_by_the_surveys_number_or_by_the_rubrics_stop_the_job():
+    table = pd.DataFrame(SURVEY[1:], columns=SURVEY[0]).assign(**{"Q2 score": ["", "2"]})
+    write_table(table, Path("survey.csv"))
+    with pytest.raises(InputError, match="'Q2 score' may belong to any of 'Q2', 'Q3'"):
+        read_roll("survey.csv", asking(q1=SPOON, q2=PUDDLE))

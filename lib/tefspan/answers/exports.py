@@ -30,6 +30,7 @@ MAXIMUM = rf"(?:max(?:imum)?(?:_{MARK})?|out_of|possible_points|points_possible)
 # `1.00 / 2`, `score (out of 5)`, `score (5)`
 OUT_OF = re.compile(rf"[\s(\[]*(?:/|out of|max\.?|\()\s*({NUMBER})[\s)\]]*$", re.IGNORECASE)
 WORTH = re.compile(rf"\s*[(\[]({NUMBER}) ?(?:points?|pts?|marks?)[)\]]$", re.IGNORECASE)  # after a question
+_ITEM_NUMBER = re.compile(r"^\S+[:.)]\s")  # before a question: `3. `, `Q3: `
 _PICTURE = "[picture]"  # stands for an answer that is nothing else
 _IMAGE = re.compile(r"<img\s(?![^>]*equation)")  # Canvas gives an equation's text with its picture
 RESPONSE = "(?:response|antwort)_"
@@ -116,7 +117,9 @@ class Export:
         wordings = {*self._ids, *map(_wording, columns.values())}
         self.table = read_table(source, encoding=encoding, sheet=sheet, heads=partial(_heads, wordings))
         self.headers = _as_exported(self.table.headers, wordings)
-        self.keys = [key_of(header) for header in self.headers]
+        self._quoting = _quoting(self.headers)
+        self.keys = [whole_key(each) if each in self._quoting else key_of(each) for each in self.headers]
+        self._named: dict[int, str] = {}  # the question that --column gave a place
         for name, header in columns.items():
             self._name_column(name, header)
         self.taken: set[int] = set()
@@ -139,6 +142,7 @@ class Export:
         places = [at for at, own in enumerate(self.headers) if wanted in (header_key(own), f"#{at + 1}")]
         if key := self.question_id(name):
             self._ids[_wording(self.headers[places[0]] if places else header)] = key
+            self._named |= dict.fromkeys(places, key)
             return
         of_questions = [key_of(f"{key} {word}") for key in self.questions for word in ("score", "max")]
         if key_of(name) not in (*_NAMES, *of_questions) and not re.fullmatch(r"skip\d*", name):
@@ -157,6 +161,15 @@ class Export:
             if key := title if title in self.questions else self._ids.get(_wording(title)):
                 return key
         return ""
+
+    def questions_by_column(self) -> list[str]:
+        """The question that each column holds, if any. --column decides, or else a caption, or else the header."""
+        ids = [self._named.get(at, "") for at in range(len(self.headers))]
+        by_caption = [self.question_id(self.table.captions.get(header, "")) for header in self.headers]
+        by_header = [self.question_id(header, _ITEM_NUMBER.sub("", header)) for header in self.headers]
+        for found in (by_caption, by_header):
+            ids = [settled or ("" if key in ids else key) for settled, key in zip(ids, found, strict=True)]
+        return ids
 
     def find(self, pattern: str) -> int | None:
         places = [at for at, key in enumerate(self.keys) if re.fullmatch(pattern, key)]
@@ -181,7 +194,8 @@ class Export:
         A mark is out of what its cell says, or else the column of maxima, or else its header.
         """
         ids = {title: self.question_id(title, *names) for title in set(titles)}
-        in_header = nan if marks is None else stated_in(self.headers[marks])
+        marks_header = "" if marks is None else self.headers[marks]
+        in_header = nan if marks_header in self._quoting else stated_in(marks_header)
         cells = []
         rows = zip(titles, self.take(answers), self.take(marks), self.take(maxima), strict=True)
         for place, (title, answer, written, maximum) in enumerate(rows):
@@ -206,6 +220,13 @@ def _heads(wordings: set[str], cell: str) -> bool:
     """Whether only the header would have this cell: a system's word, or a question, perhaps after a number."""
     is_systems = re.fullmatch(rf"question_id(_1)?|answer|itemid|{RESPONSE}\d+", key_of(cell))
     return bool(is_systems) or _wording(cell) in wordings or _wording(cell.partition(" ")[2]) in wordings
+
+
+def _quoting(headers: list[str]) -> set[str]:
+    """Those such as `Points - What is 1/4`, whose last number is their question's own, and no maximum."""
+    questions = {whole_key(header) for header in headers if OUT_OF.search(header)}
+    quoted = {header: re.fullmatch(rf"(?:{MARK}|feedback)_(.+)", whole_key(header)) for header in headers}
+    return {header for header, found in quoted.items() if found and found[1] in questions}
 
 
 def _as_exported(headers: list[str], wordings: set[str]) -> list[str]:

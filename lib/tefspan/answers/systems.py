@@ -93,7 +93,7 @@ def _long(file: Export) -> list[Cell]:
 
 def _wide(file: Export) -> Iterator[Cell]:
     """Also Google Forms, whose marks are headed `<question> [Score]`."""
-    ids = [file.question_id(header, re.sub(r"^\S+[:.)]\s", "", header)) for header in file.headers]
+    ids = file.questions_by_column()
     asked = [at for at, key in enumerate(ids) if key]
     marks = _named_after(file, ids, MARK)
     if not marks.keys() & asked:
@@ -103,10 +103,11 @@ def _wide(file: Export) -> Iterator[Cell]:
     for at in sorted({*asked, *marks}):
         if file.keys[at] in WHO and not ids[at]:  # a form gives even the student's name a column of points
             continue
-        cells = file.take_headed(at, marks.get(at), maxima.get(at), ids[at])
+        cells = file.take_headed(at, marks.get(at), maxima.get(at))
         file.take(comments.get(at))
         worth = stated_in(file.headers[at], WORTH)
         for cell in cells:
+            cell.question_id = ids[at]
             cell.out_of = first_known(cell.out_of, worth)
         if ids[at] or any(cell.out_of != 0 for cell in cells):
             yield from cells
@@ -133,6 +134,10 @@ def _named_after(file: Export, ids: list[str], word: str) -> dict[int, int]:
         stems = "|".join(map(re.escape, names - {"", "total", "max"}))
         if stems and (found := file.find(f"(?:{stems})_{word}|{word}_(?:{stems})")) is not None:
             places[at] = found
+    for place in places.values():
+        if len(owners := [file.headers[at] for at in places if places[at] == place]) > 1:
+            cause = f"{file.headers[place]!r} may belong to any of {listed(map(repr, owners))}."
+            raise file.stop(f"{cause} Rename them, so that each question's column is headed by its own id.")
     return places
 
 

@@ -11,6 +11,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from tefspan.errors import InputError, Mistakes, listed, unknown
 from tefspan.files.rows import (
     Fits,
     Row,
+    captions_in,
     check_cells,
     find_header,
     frame_of_rows,
@@ -71,7 +73,8 @@ def read_table(
     elif isinstance(source, pd.DataFrame):
         table = Table(_with_its_index(source), own_headers=own_headers)
     else:
-        table = Table(_read_file(Path(source), fits, encoding, sheet), str(Path(source)), own_headers)
+        table = _read_file(Path(source), fits, encoding, sheet)
+        table = replace(table, name=str(Path(source)), own_headers=own_headers)
     if not len(table) and not may_be_empty:
         raise InputError(f"{table.name}: there are no rows of data.")
     if not len(table) and not table.headers:  # as in JSON Lines with no rows
@@ -92,7 +95,7 @@ def _with_its_index(frame: pd.DataFrame) -> pd.DataFrame:
     return whole.set_axis(frame.index.set_names([None] * frame.index.nlevels))
 
 
-def _read_file(path: Path, fits: Fits, encoding: str | None, sheet: str | None) -> pd.DataFrame:
+def _read_file(path: Path, fits: Fits, encoding: str | None, sheet: str | None) -> Table:
     data, suffix = read_bytes(path)
     if suffix in (".xlsx", ".xlsm") or data.startswith(_ZIP):
         with _reading(path, "an xlsx workbook"):
@@ -101,11 +104,11 @@ def _read_file(path: Path, fits: Fits, encoding: str | None, sheet: str | None) 
         raise InputError(f"{path}: --sheet is for xlsx workbooks, and this file has no sheets.")
     if suffix == ".parquet":
         with _reading(path, "a Parquet file"):
-            return _read_parquet(path, data)
+            return Table(_read_parquet(path, data))
     text = decode(data, path, encoding)
     if suffix in (".json", ".jsonl", ".ndjson"):
         with _reading(path, "JSON"):
-            return _frame_of_records(path, _json_records(path, text, fits))
+            return Table(_frame_of_records(path, _json_records(path, text, fits)))
     return read_delimited(path, text, fits)
 
 
@@ -213,7 +216,7 @@ def _is_mostly_utf8(data: bytes) -> bool:
 # Workbooks
 
 
-def _read_workbook(path: Path, data: bytes, fits: Fits, name: str | None) -> pd.DataFrame:
+def _read_workbook(path: Path, data: bytes, fits: Fits, name: str | None) -> Table:
     import openpyxl  # slow to import
 
     parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
@@ -229,13 +232,15 @@ def _read_workbook(path: Path, data: bytes, fits: Fits, name: str | None) -> pd.
         headers = {sheet.title: find_header(path, _sheet_rows(path, sheet), fits) for sheet in sheets}
         filled = {title: header.cells for title, header in headers.items() if header.cells}
         if not filled:
-            return pd.DataFrame()
+            return Table(pd.DataFrame())
         advice = "For the job's own table, choose one with --sheet. Otherwise save each as a file."
         title = _choose_table(path, "sheets", filled, fits, advice)
         rows = list(_sheet_rows(path, workbook[title]))
     if len(filled) > 1 and len(headers[title].filled) == 1:  # it may be a sheet of notes
         warnings.warn(f"{path}: read the sheet {title!r}. Choose another with --sheet.", stacklevel=2)
-    return frame_of_rows(path, headers[title], rows_of_data(path, headers[title], rows, fits))
+    header = headers[title]
+    frame = frame_of_rows(path, header, rows_of_data(path, header, rows, fits))
+    return Table(frame, captions=captions_in(header, rows))
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:

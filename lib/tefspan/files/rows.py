@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from tefspan.errors import InputError, listed
-from tefspan.files.table import header_key
+from tefspan.files.table import Table, header_key
 
 Fits: TypeAlias = Callable[[Sequence[str]], bool]  # whether these could be the headers that are wanted
 
@@ -155,6 +155,14 @@ def _survey_header_rows(header: Row, body: list[Row]) -> int:
     return int(is_qualtrics or "Open-Ended Response" in cells)
 
 
+def captions_in(header: Row, rows: list[Row]) -> dict[str, str]:
+    """For each header, the cell beneath it, if a survey tool has put a further row of headers there."""
+    beneath = list(islice((row for row in rows if row.number > header.number and row.extent), 2))
+    if not _survey_header_rows(header, beneath):
+        return {}
+    return dict(zip(map(str.strip, header.cells), beneath[0].cells, strict=False))
+
+
 def _place(path: Path, numbers: list[int]) -> str:
     return f"{path}, {'row' if len(numbers) == 1 else 'rows'} {listed(numbers)}"
 
@@ -169,7 +177,7 @@ def frame_of_rows(path: Path, header: Row, rows: list[Row]) -> pd.DataFrame:
     return frame.loc[:, is_used]
 
 
-def read_delimited(path: Path, text: str, fits: Fits) -> pd.DataFrame:
+def read_delimited(path: Path, text: str, fits: Fits) -> Table:
     csv.field_size_limit(2**31 - 1)
     separator = _separator(text[:100_000], fits)
     header = find_header(path, _split(text, separator), fits)
@@ -180,7 +188,7 @@ def read_delimited(path: Path, text: str, fits: Fits) -> pd.DataFrame:
     rows = rows_of_data(path, header, all_rows, fits)
     _check_widths(path, header, rows)
     _check_swallowed_rows(path, rows, separator)
-    return frame_of_rows(path, header, rows)
+    return Table(frame_of_rows(path, header, rows), captions=captions_in(header, all_rows))
 
 
 def _separator(sample: str, fits: Fits) -> str:

@@ -37,11 +37,13 @@ class Table:
     """`frame` is indexed by the row numbers that a spreadsheet shows, and `name` is its file's.
 
     `own_headers` gives the file's header for the `header_key` of any of our names, such as {"text": "Body"}.
+    `captions` gives what a survey tool wrote beneath each header: for `Q1`, that question's words.
     """
 
     frame: pd.DataFrame
     name: str = "the table"
     own_headers: Mapping[str, str] = field(default_factory=dict)
+    captions: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
