@@ -653,6 +653,12 @@ def test_a_survey_tools_question_goes_by_its_words_before_its_number(name, ids):
     ]
 
 
+@pytest.mark.parametrize("header", ["StartDate", "Start Date", "start_date"])
+def test_a_survey_tools_second_header_is_no_student(header):
+    write_table(pd.DataFrame(SURVEY[1:], columns=[header, *SURVEY[0][1:]]), Path("survey.csv"))
+    assert [each.text for each in read_roll("survey.csv", asking(q1=SPOON)).responses] == ["heat"]
+
+
 def test_a_column_that_the_teacher_names_goes_before_both():
     write_table(pd.DataFrame(SURVEY[1:], columns=SURVEY[0]), Path("survey.csv"))
     roll = read_roll("survey.csv", asking(q1=SPOON), columns={"q1": "Q3"})

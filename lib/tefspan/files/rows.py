@@ -25,7 +25,7 @@ Fits: TypeAlias = Callable[[Sequence[str]], bool]  # whether these could be the 
 
 MOST_CELLS = 50_000_000
 _HEADER_WITHIN = 30  # rows that are not empty
-_QUALTRICS_LABELS = ("start_date", "recorded_date", "response_id")  # each beneath itself, spelt as one word
+_QUALTRICS_LABELS = ("start_date", "recorded_date", "response_id")  # each stands beneath itself
 _NO_SEPARATOR = "\ud800"  # no decoded text holds it, so each line is one cell
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
@@ -150,7 +150,8 @@ def _survey_header_rows(header: Row, body: list[Row]) -> int:
         if any(cell.startswith('{"ImportId"') for cell in row.filled):
             return count
     cells = body[0].cells if body else []
-    pairs = set(zip(map(header_key, header.cells), map(header_key, cells), strict=False))
+    names = [header_key(name).replace("_", "") for name in header.cells]
+    pairs = set(zip(names, map(header_key, cells), strict=False))
     is_qualtrics = any((label.replace("_", ""), label) in pairs for label in _QUALTRICS_LABELS)
     return int(is_qualtrics or "Open-Ended Response" in cells)
 
