@@ -20,9 +20,9 @@ T1:
   words: TEF beats asking once, and both votes
   chapter: tef/results
   sentence: >-
-    TEF beat its strongest rival in none of our runs. In four it fell far behind asking once, and two of those have a
+    TEF beat its strongest rival in none of our runs. In four it fell clearly behind asking once, and two of those have a
     model of the paper's size, asked the authors' way and ours.
-  written_from: "4 contradict, 4 are unclear, 1 is not run"
+  written_from: "4 contradict, 5 are unclear"
   comparisons:
     - &main {kind: tef, methods: [tef], rivals: [direct, majority_vote, soft_vote], where: {style: authors|original, direct: "True"}}
 T2:
@@ -38,8 +38,8 @@ T3:
   words: Either half of TEF still beats Soft Vote
   chapter: tef/ablations
   sentence: >-
-    Neither half fell clearly below Soft Vote, but both beat it in only three runs, and by far less than in the paper.
-  written_from: "3 support, 5 are unclear, 1 is not run"
+    Neither half fell clearly below Soft Vote, but both beat it in only four runs, and by far less than in the paper.
+  written_from: "4 support, 5 are unclear"
   comparisons:
     - {<<: *main, methods: [tef_no_entropy, tef_no_log_odds], rivals: [soft_vote]}
 T4:
@@ -47,7 +47,7 @@ T4:
   chapter: tef/calibration
   sentence: >-
     TEF was the best calibrated only on film reviews with one model, and on speeches and MIND it was clearly not.
-  written_from: "1 supports, 6 contradict, 1 is unclear, 1 is not run"
+  written_from: "1 supports, 7 contradict, 1 is unclear"
   comparisons:
     - {<<: *main, measure: calibration, paper: TEF's is lowest}
 T5:
@@ -194,9 +194,9 @@ A2:
   words: Removing the model's lean makes TEF more accurate
   chapter: tef/results
   sentence: >-
-    It helped greatly in two runs, did clear harm in both of our largest model's runs in English, and made no clear
-    difference in the others.
-  written_from: "2 support, 2 contradict, 4 are unclear, 1 is not run"
+    It helped greatly in two runs, did clear harm in both of our largest model's runs on MIND's English sample, and
+    made no clear difference in the others.
+  written_from: "2 support, 2 contradict, 5 are unclear"
   comparisons:
     - {<<: *main, methods: [tef descriptions], rivals: [tef], paper: ""}
 A3:
@@ -204,8 +204,8 @@ A3:
   chapter: tef/calibration
   sentence: >-
     It helped on speeches and on MIND, and made no difference on film reviews, where the confidence was already good.
-    With our largest model it only made TEF less sure, and not clearly more often right.
-  written_from: "6 support, 2 are unclear, 1 is not run"
+    With our largest model it also made TEF more often right on speeches, but less often on MIND's English sample.
+  written_from: "7 support, 2 are unclear"
   comparisons:
     - {<<: *main, methods: [tef labels], rivals: [tef], measure: brier, paper: ""}
 A6:

@@ -50,8 +50,21 @@ def test_results_and_the_first_finding_say_that_tef_at_best_draws_level_with_ask
         assert claims.UNCLEAR in results and claims.SUPPORTS not in results
 
 
-def test_results_says_that_tef_is_never_clearly_behind_counting_votes(runs):
-    assert min(run.estimate("tef", "majority_vote").high for run in runs) >= 0
+def test_results_says_that_tef_is_never_clearly_behind_counting_votes_and_often_ahead(runs):
+    results = [claims.result_of(run.estimate("tef", "majority_vote")) for run in runs]
+    assert claims.CONTRADICTS not in results and 2 * results.count(claims.SUPPORTS) > len(runs)
+
+
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
+def test_results_says_that_each_clear_loss_is_mostly_the_thresholds_and_names_one_that_is_not(run_cells):
+    chapter = run_cells("tef/results", {}, until="thresholds")
+    gaps = chapter["gaps"]
+    staying = gaps["at its best threshold"] / gaps.accuracy
+    for run in chapter["runs"]:
+        if run.estimate("tef", "direct").high < 0:
+            assert staying[run.title] < 0.5
+        if (run.model, run.dataset) == ("granite-3.3-8b", "speeches_test"):
+            assert staying[run.title] > 0.5
 
 
 def test_the_second_finding_is_of_our_worst_case(runs):
@@ -59,12 +72,12 @@ def test_the_second_finding_is_of_our_worst_case(runs):
     assert (worst.model, worst.dataset) == ("SmolLM2-1.7B", "speeches_test")
 
 
-def test_the_findings_say_that_neither_correction_made_the_largest_model_more_accurate(runs):
+def test_the_findings_say_where_each_correction_helped_the_largest_model_and_where_it_did_harm(runs):
     for run in (run for run in runs if run.model == runs[0].model):
-        assert (run.estimate("tef descriptions", "tef").high < 0) == (run.mind_language == "en")
-        fitted = run.estimate("tef labels", "tef")
-        assert fitted.low < 0
-        assert fitted.value <= 0 or run.mind_language == "zh"
+        unaided, fitted = (run.estimate(side, "tef") for side in ("tef descriptions", "tef labels"))
+        assert unaided.value < 0
+        assert (unaided.high < 0) == (fitted.high < 0) == (run.mind_language == "en")
+        assert (fitted.low > 0) == (run.dataset == "speeches_test")
 
 
 def test_robustness_says_that_our_prompt_is_not_why_tef_loses(runs):
@@ -74,9 +87,9 @@ def test_robustness_says_that_our_prompt_is_not_why_tef_loses(runs):
     assert abs(ours.estimate("tef", "direct").value - theirs.estimate("tef", "direct").value) < 2
 
 
-def test_ablations_says_that_either_half_does_about_as_well_as_the_whole(runs, found):
+def test_ablations_says_that_taking_either_half_away_costs_a_few_points_at_most(runs, found):
     for half in ("tef_no_entropy", "tef_no_log_odds"):
-        assert max(abs(run.estimate(half, "tef").value) for run in runs) < 4
+        assert max(abs(run.estimate(half, "tef").value) for run in runs) < 5
     assert {row.result for row in found["T3"].rows if row.lead} == {claims.SUPPORTS, claims.UNCLEAR}
 
 
