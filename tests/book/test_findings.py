@@ -156,6 +156,15 @@ def test_rubrics_says_that_less_text_led_and_that_one_lead_narrowly_passes_the_n
     assert seeds["ruspan_no_align names_only"] == seeds["sequence_classification_no_rubric"] == 3
 
 
+def test_transfer_says_that_an_untrained_model_does_no_better_than_guessing():
+    sides = ruspan_runs.read_runs()["SmolLM2-1.7B on Beetle and SciEntsBank, H100 trial"]
+    untrained = sides["zero_shot_generation"]
+    splits = list(filter(untrained.is_transfer, untrained.splits))
+    assert len(splits) == 3
+    for split in splits:
+        assert untrained.estimate(split).value < measures.guessing("macro_f1", untrained.outcomes(split))
+
+
 def test_tasks_says_that_the_fixed_heads_seeds_differ_more_than_the_methods(found):
     head = ruspan_runs.read_runs()["SmolLM2-135M on SemEval-2016"]["sequence_classification_no_rubric"]
     scores = [measures.estimate("macro_f1", own).value for _, own in head.outcomes("UQ").groupby("seed")]
