@@ -168,7 +168,10 @@ class Export:
         by_caption = [self.question_id(self.table.captions.get(header, "")) for header in self.headers]
         by_header = [self.question_id(header, _ITEM_NUMBER.sub("", header)) for header in self.headers]
         for found in (by_caption, by_header):
-            ids = [settled or ("" if key in ids else key) for settled, key in zip(ids, found, strict=True)]
+            settled = set(ids)
+            for at, key in enumerate(found):
+                if not ids[at] and key not in settled:
+                    ids[at] = key
         return ids
 
     def find(self, pattern: str) -> int | None:

@@ -33,7 +33,7 @@ from tefspan.answers.exports import (
     whole_key,
 )
 from tefspan.answers.levels import level_values
-from tefspan.answers.students import WHO
+from tefspan.answers.students import WHO, grouped
 from tefspan.errors import Mistakes, listed, unknown
 from tefspan.files.table import TableSource, means_nothing
 from tefspan.ruspan.questions import Question
@@ -134,9 +134,10 @@ def _named_after(file: Export, ids: list[str], word: str) -> dict[int, int]:
         stems = "|".join(map(re.escape, names - {"", "total", "max"}))
         if stems and (found := file.find(f"(?:{stems})_{word}|{word}_(?:{stems})")) is not None:
             places[at] = found
-    for place in places.values():
-        if len(owners := [file.headers[at] for at in places if places[at] == place]) > 1:
-            cause = f"{file.headers[place]!r} may belong to any of {listed(map(repr, owners))}."
+    for place, owners in grouped(places, places.__getitem__).items():
+        if len(owners) > 1:
+            headers = listed(repr(file.headers[at]) for at in owners)
+            cause = f"{file.headers[place]!r} may belong to any of {headers}."
             raise file.stop(f"{cause} Rename them, so that each question's column is headed by its own id.")
     return places
 
