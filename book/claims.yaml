@@ -204,7 +204,7 @@ A3:
   chapter: tef/calibration
   sentence: >-
     It helped on speeches and on MIND, and made no difference on film reviews, where the confidence was already good.
-    With our largest model it also made TEF more often right on speeches, but less often on MIND's English sample.
+    On MIND's English sample it also made TEF far more often right, in every run.
   written_from: "7 support, 2 are unclear"
   comparisons:
     - {<<: *main, methods: [tef labels], rivals: [tef], measure: brier, paper: ""}

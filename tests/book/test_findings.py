@@ -72,12 +72,19 @@ def test_the_second_finding_is_of_our_worst_case(runs):
     assert (worst.model, worst.dataset) == ("SmolLM2-1.7B", "speeches_test")
 
 
-def test_the_findings_say_where_each_correction_helped_the_largest_model_and_where_it_did_harm(runs):
+def test_the_findings_say_that_the_descriptions_never_helped_the_largest_model_and_where_they_did_harm(runs):
     for run in (run for run in runs if run.model == runs[0].model):
-        unaided, fitted = (run.estimate(side, "tef") for side in ("tef descriptions", "tef labels"))
+        unaided = run.estimate("tef descriptions", "tef")
         assert unaided.value < 0
-        assert (unaided.high < 0) == (fitted.high < 0) == (run.mind_language == "en")
-        assert (fitted.low > 0) == (run.dataset == "speeches_test")
+        assert (unaided.high < 0) == (run.mind_language == "en")
+
+
+def test_a_fit_to_labels_never_did_harm_and_helped_greatly_on_minds_english_sample(runs):
+    for run in runs:
+        gain = run.estimate("tef labels", "tef")
+        assert gain.value > 0
+        if run.mind_language == "en":
+            assert gain.low > 0 and gain.value > 10
 
 
 def test_robustness_says_that_our_prompt_is_not_why_tef_loses(runs):

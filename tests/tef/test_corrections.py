@@ -36,6 +36,16 @@ def test_a_fit_finds_a_planted_lean_and_calibrates(rule, k):
     assert right.mean() > 0.75 and ece([f.confidence for f in fused], right) < 0.1
 
 
+@pytest.mark.parametrize("k", [2, 3])
+@pytest.mark.parametrize("sureness", [1, 4, 8])
+def test_thirty_labels_mend_the_lean_of_a_judge_however_sure_it_is(sureness, k):
+    posts, gold = leaning_posts(400, k)
+    posts = [softmax(sureness * np.log(p), axis=1) for p in posts]
+    fitted = fit(posts[:30], gold[:30])
+    right = np.array([fitted(p).label for p in posts[30:]]) == gold[30:]
+    assert right.mean() > 0.8
+
+
 def test_both_orders_cancel_a_lean_to_the_first_choice(tiny, codebook, monkeypatch):
     def first_choice(backbone, prompts, answers, progress):
         odds = [

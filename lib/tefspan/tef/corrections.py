@@ -48,6 +48,7 @@ def fit(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> Fit:
     """The most probable lean and temperature, given some posts' sentence probabilities and their labels."""
     p = np.vstack(posts)
     starts = np.cumsum([0, *map(len, posts)])[:-1]
+    lean_spread = LEAN_SPREAD * max(1, _sureness(p))  # a surer model's lean is larger in step
 
     def unpack(guess: Array) -> tuple[Array, float]:
         """A guess is the log temperature, then all log leans but the last, which makes their sum zero."""
@@ -58,11 +59,12 @@ def fit(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> Fit:
         scores = scores_of(remove_lean(p, softmax(log_lean)), starts, rule)
         log_shares = log_softmax(logits_of(scores, rule) / np.exp(log_temperature), axis=1)
         likelihood = log_shares[range(len(posts)), gold].sum()
-        prior = ((log_lean / LEAN_SPREAD) ** 2).sum() + (log_temperature / TEMPERATURE_SPREAD) ** 2
+        prior = ((log_lean / lean_spread) ** 2).sum() + (log_temperature / TEMPERATURE_SPREAD) ** 2
         return prior / 2 - likelihood
 
     def search(start: Array) -> Any:  # a vote's scores move in steps, so it takes no gradients
-        simplex = start + np.vstack([np.zeros(len(start)), np.eye(len(start)) / 2])
+        steps = np.append(0.5, np.full(len(start) - 1, lean_spread))
+        simplex = np.vstack([start, start + np.diag(steps)])
         options = {"initial_simplex": simplex, "xatol": 0.01, "fatol": 0.01}
         return minimize(loss, start, method="Nelder-Mead", options=options)
 
@@ -72,6 +74,12 @@ def fit(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> Fit:
     best = min(map(search, guesses), key=lambda found: found.fun)
     log_lean, log_temperature = unpack(best.x)
     return Fit(rule, softmax(log_lean), float(np.exp(log_temperature)))
+
+
+def _sureness(p: Array) -> float:
+    """(sentences, labels) -> how far a label's log probability typically lies from its sentence's mean."""
+    logs = np.log(p.clip(1e-12))
+    return float(np.sqrt(logs.var(axis=1).mean()))
 
 
 def midpoint(logits: Array, gold: Sequence[int]) -> Array:
