@@ -4,6 +4,7 @@ import pytest
 import tefspan
 from scipy.special import softmax
 from tefspan.engine import labels
+from tefspan.posts.sentence_rules import Judgments
 from tefspan.statistics import ece
 from tefspan.tef.corrections import fit
 from tefspan.tef.fusion import RULES, scores_of
@@ -44,6 +45,21 @@ def test_thirty_labels_mend_the_lean_of_a_judge_however_sure_it_is(sureness, k):
     fitted = fit(posts[:30], gold[:30])
     right = np.array([fitted(p).label for p in posts[30:]]) == gold[30:]
     assert right.mean() > 0.8
+
+
+@pytest.mark.parametrize("sureness", [8, 16])
+def test_a_threshold_on_ten_labels_does_not_leave_a_sure_judge_too_sure(sureness):
+    rng = np.random.default_rng(0)
+    gold = np.arange(300) % 2
+    gaps = []
+    for _ in range(20):
+        # Twenty sentences of a post share its error, so their sum is far surer than it is right.
+        of_posts = np.eye(2)[gold] + rng.normal(size=(300, 2))
+        rows = softmax(sureness * of_posts.repeat(20, axis=0) / 4, axis=1)
+        judgments = Judgments(rows, 20 * np.arange(300), "tef")
+        found, p, _ = judgments.decide("threshold", dict(enumerate(gold[:10])), list(map(str, range(300))))
+        gaps.append(p.max(axis=1)[10:].mean() - (found == gold)[10:].mean())
+    assert abs(np.mean(gaps)) < 0.06
 
 
 def test_both_orders_cancel_a_lean_to_the_first_choice(tiny, codebook, monkeypatch):

@@ -16,7 +16,7 @@ from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.table import Posts, Task
 from tefspan.posts.validation import Labelling
 from tefspan.statistics import FEWEST, fit_temperature
-from tefspan.tef.corrections import fit, geometric_mean, logits_of, midpoint, remove_lean
+from tefspan.tef.corrections import fit, geometric_mean, logits_of, midpoint, remove_lean, scale_of
 from tefspan.tef.fusion import RULES, SUMMED, Array, evidence, fuse_all, fusion_of, information_gain
 from tefspan.tef.judge import Asked, Judge, ask_all, in_codebook_order, leans
 from tefspan.tef.prompts import STYLES
@@ -234,8 +234,10 @@ class Judgments(NamedTuple):
     def _threshold(self, posts: Rows, gold: list[int]) -> Decision:
         logits = self._logits(fuse_all(*self)[1])
         offsets = midpoint(logits[posts], gold)
-        temperature = fit_temperature(list(softmax(logits[posts] - offsets, axis=1)), gold)
-        p = softmax((logits - offsets) / temperature, axis=1)
+        moved = logits - offsets
+        scale = scale_of(moved[posts])
+        temperature = scale * fit_temperature(list(softmax(moved[posts] / scale, axis=1)), gold)
+        p = softmax(moved / temperature, axis=1)
         return p.argmax(axis=1), p, {"offsets": offsets.tolist(), "temperature": temperature}
 
     def _fit(self, posts: Rows, gold: list[int]) -> Decision:

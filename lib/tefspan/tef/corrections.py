@@ -48,7 +48,7 @@ def fit(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> Fit:
     """The most probable lean and temperature, given some posts' sentence probabilities and their labels."""
     p = np.vstack(posts)
     starts = np.cumsum([0, *map(len, posts)])[:-1]
-    lean_spread = LEAN_SPREAD * max(1, _sureness(p))  # a surer model's lean is larger in step
+    lean_spread = LEAN_SPREAD * scale_of(np.log(p.clip(1e-12)))
 
     def unpack(guess: Array) -> tuple[Array, float]:
         """A guess is the log temperature, then all log leans but the last, which makes their sum zero."""
@@ -76,10 +76,12 @@ def fit(posts: Sequence[Array], gold: Sequence[int], rule: str = "tef") -> Fit:
     return Fit(rule, softmax(log_lean), float(np.exp(log_temperature)))
 
 
-def _sureness(p: Array) -> float:
-    """(sentences, labels) -> how far a label's log probability typically lies from its sentence's mean."""
-    logs = np.log(p.clip(1e-12))
-    return float(np.sqrt(logs.var(axis=1).mean()))
+def scale_of(logits: Array) -> float:
+    """(rows, labels) -> how far a logit typically lies from its row's mean, and at least 1.
+
+    A surer model has larger logits, a larger lean and a higher temperature. So the priors take this as their unit.
+    """
+    return max(1.0, float(np.sqrt(logits.var(axis=1).mean())))
 
 
 def midpoint(logits: Array, gold: Sequence[int]) -> Array:
