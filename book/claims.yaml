@@ -127,8 +127,8 @@ R5:
   words: Middle levels are hardest, and RUSPAN is as good as any on them
   chapter: ruspan/levels
   sentence: >-
-    The middle level was the hardest in every test, and RUSPAN never led its strongest rival on it; it was clearly
-    behind only with the small model, on unseen questions.
+    The middle level was the hardest in every test, and RUSPAN never led its strongest rival on it, though none of
+    its losses was clear.
   written_from: "10 support, 8 are unclear"
   comparisons:
     - {<<: *trained, rivals: [], measure: ends_over_middle, above: 0, paper: the middle is hardest}
@@ -149,7 +149,7 @@ R7:
   words: Level names can do as well as detailed rubrics
   chapter: ruspan/rubrics
   sentence: >-
-    With a small model, three seeds with the names alone did no worse than one with the whole rubrics, on either of
+    With a small model, three seeds with the names alone did no worse than two with the whole rubrics, on either of
     Beetle's tests.
   written_from: "2 support"
   comparisons:

@@ -133,11 +133,9 @@ def test_ruspans_sentences_say_which_leads_are_within_the_noise(found):
     assert min(abs(lead.value) for lead in leads(found["R3"])) > published.noise()
 
 
-def test_levels_says_that_ruspan_never_led_on_the_middle_and_was_clearly_behind_once(found):
+def test_levels_says_that_ruspan_never_led_on_the_middle_and_was_never_clearly_behind(found):
     against_a_rival = [row for row in found["R5"].rows if "against" in row.sides]
-    assert all(row.lead.value < 0 for row in against_a_rival)
-    [behind] = [row for row in against_a_rival if row.lead.high < 0]
-    assert "135M" in behind.parameters["model"] and behind.test.startswith("UQ")
+    assert against_a_rival and all(row.lead.value < 0 < row.lead.high for row in against_a_rival)
 
 
 def test_robustness_says_that_tef_is_best_only_under_one_minimal_prompt_where_it_trails_guessing(found):
@@ -159,7 +157,7 @@ def test_rubrics_says_that_less_text_led_and_that_one_lead_narrowly_passes_the_n
     assert 0 < least < second < published.noise() < most < published.noise() + 1.5
     sides = ruspan_runs.read_runs()["SmolLM2-135M on Beetle"]
     seeds = {name: run.outcomes("UA").seed.nunique() for name, run in sides.items()}
-    assert seeds["ruspan_no_align"] == seeds["sequence_classification"] == 1
+    assert (seeds["ruspan_no_align"], seeds["sequence_classification"]) == (2, 1)
     assert seeds["ruspan_no_align names_only"] == seeds["sequence_classification_no_rubric"] == 3
 
 
@@ -207,7 +205,8 @@ def test_benchmarks_says_that_the_chapter_on_a_cpu_repeats_the_trial_on_a_card()
     on_a_cpu = settings["SmolLM2-135M on Beetle"]["ruspan_no_align"]
     on_a_card = settings["SmolLM2-135M on Beetle, H100 trial"]["ruspan_no_align"]
     for split in on_a_card.splits:
-        assert on_a_cpu.estimate(split).value == pytest.approx(on_a_card.estimate(split).value, abs=1)
+        same_seed = measures.estimate("macro_f1", on_a_cpu.outcomes(split).query("seed == 0"))
+        assert same_seed.value == pytest.approx(on_a_card.estimate(split).value, abs=1)
 
 
 def test_rim_says_what_each_altered_rubric_costs():
