@@ -123,6 +123,20 @@ def test_a_label_never_helps_to_judge_its_own_post_or_a_labelled_copy(tiny):
     assert list(after[[0, 3]]) == list(before[[0, 3]]) and after[39] != before[39]
 
 
+@pytest.mark.parametrize("spelt", [str, str.upper, lambda text: text.replace(" ", "  ")])
+def test_the_copies_of_a_labelled_post_are_not_corrected_twice(tiny, spelt):
+    """A third of the table is one post, which looks like rain and which people call tax."""
+    repeated = "Note 0 is short. More rain comes today"
+    copies = pd.DataFrame(
+        {"text": [repeated] * 45 + [spelt(repeated)] * 105, "label": ["tax"] * 45 + [""] * 105}
+    )
+    result = tefspan.measure(pd.concat([table(300, 90), copies], ignore_index=True), topics(), tiny)
+    assert list(result.documents.prediction[[300, 449]]) == ["rain", "tax"]
+    corrected = result.shares().set_index("label").corrected
+    assert list(corrected[["rain", "tax", "sport"]]) == pytest.approx([2 / 9, 5 / 9, 2 / 9], abs=0.03)
+    assert not any("no random draw" in each for each in result.info["warnings"])
+
+
 @pytest.mark.parametrize("labelled", [1, 2, 9])
 def test_any_number_of_labels_will_do(tiny, labelled):
     result = tefspan.measure(table(labelled, labelled), topics(), tiny)

@@ -210,7 +210,7 @@ class Judgments(NamedTuple):
     fusion: str
 
     def decide(self, correction: str, gold: dict[int, int], texts: Sequence[str]) -> Decision:
-        """No post is judged by a fit to its own label, or to that of a copy of its text."""
+        """No labelled post is judged by a fit to its own label, or to that of a copy of its text."""
         if correction not in FITTED:
             labels, scores = fuse_all(*self)
             return labels, softmax(self._logits(scores), axis=1) if self.fusion in SUMMED else scores, {}

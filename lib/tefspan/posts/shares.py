@@ -45,14 +45,14 @@ def _shares_among(judged: pd.DataFrame, task: Task, cuts: Cuts) -> list[list[Any
         counts = (given != NOT_ADDRESSED) | multiple
         return np.column_stack([indicators(given, labels, multiple), counts]).astype(float)
 
-    model = laid_out(judged.prediction)
-    *totals, count = model.sum(axis=0)
+    *totals, count = laid_out(judged.prediction).sum(axis=0)
     weighed = task.weights.loc[judged.index]
     labelled = np.count_nonzero(weighed.weight)
     corrected = np.full((len(labels), 4), np.nan)
     if labelled >= FEWEST:
         clusters = [each[judged.index].to_numpy() for each in cuts.clusters.values()]
-        corrected = corrected_shares(model, laid_out(judged.gold), weighed, *clusters)
+        # The fit has mended its errors on the copies of labelled posts, which must not be corrected twice.
+        corrected = corrected_shares(laid_out(judged.unseen), laid_out(judged.gold), weighed, *clusters)
     return [
         [label, int(count), total / count if count else np.nan, labelled, *figures]
         for label, total, figures in zip(labels, totals, corrected, strict=True)

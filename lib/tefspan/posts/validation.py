@@ -26,6 +26,7 @@ from tefspan.statistics import (
     exact_accuracy,
     f1_of_indicators,
 )
+from tefspan.tef.splitting import tidy
 
 CELLS = ["prediction", "confidence", "evidence", "flag"]
 TABLES = ("labels", "confusion", "agreement")
@@ -74,7 +75,13 @@ class Labelling:
 
     @cached_property
     def judged(self) -> pd.DataFrame:
-        return self.rows[self.rows.prediction != ""]
+        """Those with a prediction. `unseen` is that of a fit which had seen the label of no copy of the post."""
+        judged = self.rows[self.rows.prediction != ""]
+        posts = self.task.posts.loc[judged.index]
+        copies = [posts.text.map(lambda text: tidy(text).casefold()), posts.asked]
+        held_out = judged.prediction.where(judged.gold != "")
+        of_a_copy = held_out.groupby(copies, sort=False).transform("first")
+        return judged.assign(unseen=held_out.fillna(of_a_copy).fillna(judged.prediction))
 
     @cached_property
     def checked(self) -> pd.DataFrame:
@@ -221,7 +228,7 @@ def _spreads(labelling: Labelling, cuts: Cuts) -> list[str]:
     for draw in labelling.task.coders.draws:
         if draw.is_stated:
             unstated = unstated.difference(draw.stands_for.index)
-    kinds = {"the model's labels": labelling.judged.prediction}
+    kinds = {"the model's labels": labelling.judged.unseen}
     kinds |= {repr(column): periods for column, periods in cuts.periods.items()}
     return [
         f"The posts labelled on {labelling.task.name!r} are spread over {kind} as no random draw would be, so "
