@@ -16,13 +16,14 @@ def labelled_by(monkeypatch, tmp_path):
     """Stand in for all the judging and deciding with a function from a text to its label. Returns the texts read."""
     monkeypatch.chdir(tmp_path)
 
-    def install(label_of):
+    def install(label_of, confidence_of=lambda _: 0.8):
         read = []
 
         def label(task, *_):
             texts = task.readable.text
             read.extend(texts)
-            verdicts = pd.DataFrame({"prediction": texts.map(label_of), "confidence": 0.8, "evidence": texts})
+            verdicts = pd.DataFrame({"prediction": texts.map(label_of), "evidence": texts})
+            verdicts["confidence"] = texts.map(confidence_of).astype(float)
             sentences = pd.DataFrame({"post": texts.index, "sentence": texts, "evidence": 1.0})
             info = {"rule": "stand-in", "correction": "none", "why": "this is a test", "prompt": "..."}
             return Labelling(task, info | {"method": "We read them."}, verdicts, sentences)

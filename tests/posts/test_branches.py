@@ -22,7 +22,7 @@ from tefspan.posts.branches import Passage, Tree, word
 from tefspan.posts.codebook import read_codebook
 from tefspan.posts.reading import fuse_passages, in_passages
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(The answers|came out|On the labelled|The posts labelled)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(The answers|came out|On the labelled)")
 TOPICS = {"rain": "It is about rain.", "tax": "It is about tax.", "sport": "It is about games."}
 
 

@@ -202,8 +202,56 @@ def test_equal_numbers_from_each_group_are_noticed_on_a_sheet_that_does_not_say_
     assert "drawn at random within its groups" in said
 
 
-def test_labels_that_were_picked_by_the_models_verdict_are_not_passed_as_a_random_draw(posts, codebook):
-    assert "as no random draw would be" in overall(posts, codebook, posts[posts.index // 10 % 2 == 1][:60])[1]
+PICKS = {
+    "the model's labels": lambda posts: posts[posts.index // 10 % 2 == 1][:60],
+    "the model's confidence": lambda posts: posts[posts.index % 7 == 0][:60],
+    "'month'": lambda posts: posts[:100],
+    "people's labels": lambda posts: posts[posts.text.str.contains("is for")].sample(60, random_state=0),
+    "the model's errors": lambda posts: posts[
+        posts.text.str.contains("is for") != (posts.index // 10 % 2 == 1)
+    ].sample(60, random_state=0),
+}
+
+
+@pytest.fixture
+def dated(posts, labelled_by):
+    """The model doubts every seventh post."""
+    labelled_by(
+        lambda text: "favour" if int(text.split()[1]) // 10 % 2 else "against",
+        lambda text: 0.9 if int(text.split()[1]) % 7 else 0.55,
+    )
+    return posts.assign(month=[f"2026-0{1 + i // 500}" for i in posts.index])
+
+
+@pytest.mark.parametrize("kind", PICKS)
+def test_picked_posts_beside_a_draw_move_neither_the_shares_nor_the_validation(dated, codebook, kind):
+    time = "month" if kind == "'month'" else None
+    drawn = filled(tefspan.sample(dated, 200))
+    alone = tefspan.measure(dated, codebook, labels=drawn, time=time)
+    both = tefspan.measure(dated, codebook, labels=[drawn, filled(PICKS[kind](dated))], time=time)
+    assert f"spread over {kind} as no random draw" in " ".join(both.info["warnings"])
+    pd.testing.assert_frame_equal(both.shares(), alone.shares())
+    pd.testing.assert_frame_equal(both.validation()["labels"], alone.validation()["labels"])
+    assert (both.labels().label != "").sum() > 240
+
+
+@pytest.mark.parametrize("kind", list(PICKS)[:3])
+def test_picked_posts_alone_correct_no_share_and_vouch_for_nothing(dated, codebook, words_of, kind):
+    picked = filled(PICKS[kind](dated))
+    result = tefspan.measure(dated, codebook, labels=picked, time="month", report="r.html")
+    assert result.shares().corrected.isna().all() and not result.labels().stands_for.any()
+    assert "not validated" in result.info["methods"] and not result.documents.flag.any()
+    assert result.validation()["labels"].n.sum() == len(picked)
+    assert "Unvalidated: the labelled posts are no random draw" in words_of("r.html")
+    vouched = tefspan.measure(dated, codebook, labels=picked.assign(drawn_chance=0.1), time="month")
+    assert vouched.shares().labelled[0] == len(picked)
+
+
+def test_a_random_draw_counts_though_it_does_not_say_that_it_is_one(dated, codebook):
+    drawn = tefspan.sample(dated, 100)
+    for seed in range(10):
+        unstated = dated.drop(dated.index[dated.text.isin(drawn.text)]).sample(150, random_state=seed)
+        assert overall(dated, codebook, drawn, unstated, time="month")[0].labelled == 250
 
 
 def test_a_sheet_of_the_first_format_has_no_chances_and_still_gives_the_true_share(posts, codebook):

@@ -15,12 +15,13 @@ from tefspan.errors import InputError, counted
 from tefspan.files.table import TableSource, with_columns
 from tefspan.files.writing import check_fits, check_outputs, write_table
 from tefspan.posts.codebook import CodebookSource
+from tefspan.posts.doubts import set_picked_aside, warn_of_doubts
 from tefspan.posts.models import Models
 from tefspan.posts.report import methods_paragraph, say_findings, write_report
 from tefspan.posts.sentence_rules import SentenceRule, label_by_sentences, sentence_rule
 from tefspan.posts.shares import share_table
 from tefspan.posts.table import Cuts, Posts, Task, read_cuts, read_posts
-from tefspan.posts.validation import TABLES, USELESS, Labelling, warn_of_doubts, with_flag
+from tefspan.posts.validation import TABLES, USELESS, Labelling, with_flag
 from tefspan.storage import provenance
 
 
@@ -162,8 +163,9 @@ def measure(
         labellings = [_label(task, by_sentences, backend, encoder, pilot, progress) for task in posts.tasks]
 
         labellings = _flag_other_languages(labellings, models.beyond(first.readable.text))
+        labellings = [set_picked_aside(each, posts.cuts) for each in labellings]
         for each in labellings:
-            warn_of_doubts(each, posts.cuts, adds_up=bool(by_sentences))
+            warn_of_doubts(each, adds_up=bool(by_sentences))
         info = _info(posts, labellings, backend, encoder)
         info["language"] = first.language or models.language or "en"
         info |= {"style": style, "splitter": splitter, "is_pilot": pilot, "warnings": caught}

@@ -59,6 +59,7 @@ def write_report(path: Path, info: Info, table: Table, labellings: Sequence[Labe
             "multiple": each.task.dimension.multiple,
             "counts": _counts(each.rows, each.task.dimension.multiple),
             "checked": len(each.checked),
+            "is_validated": each.is_validated,
             "is_useless": each.is_useless,
             "validation": each.validation,
             "trust": each.validation and _trust(each.validation, each.checked),
@@ -178,14 +179,16 @@ def methods_paragraph(info: Info, labellings: Sequence[Labelling], cuts: Cuts) -
 
 def _how_checked(labelling: Labelling, cluster: str) -> str:
     task, validation = labelling.task, labelling.validation
-    if not validation or validation.posts < FEWEST:
+    if not (validation and labelling.is_validated):
         return (
-            "The labels were not validated against people's, and their shares are not corrected for errors."
+            "The labels were not validated against people's on a random sample, "
+            "and their shares are not corrected for errors."
         )
     accuracy = validation.accuracy
     matched = "matched their whole set of labels" if task.dimension.multiple else "agreed with them"
+    picked = f", besides {len(labelling.picked):,} that were no random draw and are left out of these figures"
     sentences = [
-        f"People labelled {validation.posts:,} of the posts. "
+        f"People labelled {validation.posts:,} of the posts{picked if labelling.picked else ''}. "
         f"The model {matched} on {accuracy.value:.1f}% (95% interval {accuracy.low:.1f} to {accuracy.high:.1f}; "
         f"always giving the commonest would agree on {validation.commonest:.1f}%), with a macro-F1 of "
         f"{validation.macro_f1:.2f} and a Krippendorff's alpha of {validation.with_people:.2f}."

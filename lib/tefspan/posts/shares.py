@@ -25,7 +25,7 @@ def share_table(labellings: Sequence[Labelling], cuts: Cuts) -> pd.DataFrame:
     views = [[], *([name] for name in cuts.groups)]
     views += [[*view, time] for view in views for time in cuts.periods]
     tasks = {each.task.name: each.task for each in labellings}
-    judged = pd.concat(each.judged for each in labellings)
+    judged = pd.concat(each.judged.assign(unseen=each.unseen.prediction) for each in labellings)
     rows = []
     for view in views:
         keys = [judged.dimension, *(values[name][judged.index].to_numpy() for name in view)]

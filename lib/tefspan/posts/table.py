@@ -40,7 +40,8 @@ class Task:
     dimension: Dimension
     posts: pd.DataFrame
     coders: Coders
-    weights: pd.DataFrame  # of the readable posts, from `weigh`
+    groups: pd.DataFrame  # of the readable posts, in each column that a draw was made within
+    weights: pd.DataFrame  # of those posts, from `weigh`
     language: str  # the posts', or empty where none was named
 
     @property
@@ -51,6 +52,9 @@ class Task:
     @cached_property
     def readable(self) -> pd.DataFrame:
         return self.posts[self.posts.text != ""]
+
+    def drawn_as(self, draws: list[Draw]) -> "Task":
+        return replace(self, coders=self.coders._replace(draws=draws), weights=weigh(draws, self.groups))
 
 
 class Cuts(NamedTuple):
@@ -122,7 +126,7 @@ def read_posts(
         draws = _among(coders[name].draws, readable, table, cuts)
         groups = pd.DataFrame({each.within: groups_of(table, each.within) for each in draws}, readable)
         drawn = coders[name]._replace(draws=draws)
-        tasks.append(Task(name, dimension, posts, drawn, weigh(draws, groups), language))
+        tasks.append(Task(name, dimension, posts, drawn, groups, weigh(draws, groups), language))
     return Posts(table, tasks, cuts)
 
 

@@ -1,23 +1,20 @@
 """A dimension's labels and how far to trust them: how well the model agrees with people, and they with each other."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tefspan.errors import InputError, listed
+from tefspan.errors import InputError
 from tefspan.files.reading import read_table
 from tefspan.files.table import TableSource, means_nothing
 from tefspan.posts.codebook import NOT_ADDRESSED
 from tefspan.posts.coders import indicators
 from tefspan.posts.label_columns import BETWEEN, as_written
-from tefspan.posts.sheets import is_lopsided
-from tefspan.posts.table import Cuts, Task
+from tefspan.posts.table import Task
 from tefspan.statistics import (
     FEWEST,
     MOST_PAIRED,
@@ -31,7 +28,6 @@ from tefspan.tef.splitting import tidy
 CELLS = ["prediction", "confidence", "evidence", "flag"]
 TABLES = ("labels", "confusion", "agreement")
 USELESS = "no better than the commonest label"
-_TO_TELL_A_LEAN = 20  # posts
 _FAIR_ALPHA = 0.4
 
 
@@ -55,6 +51,7 @@ class Labelling:
 
     `sentences` has each one's `post`, `sentence` and `evidence`. Given the language model and the encoder,
     `judge_alone` adds each one's `prompt` and its own `p_<label>`. It holds neither model, and can be pickled.
+    `picked` are the labelled posts that were found to be no random draw.
     """
 
     task: Task
@@ -62,6 +59,7 @@ class Labelling:
     verdicts: pd.DataFrame
     sentences: pd.DataFrame
     judge_alone: Callable[[Any, Any], pd.DataFrame] | None = None
+    picked: frozenset[int] = frozenset()
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -75,17 +73,30 @@ class Labelling:
 
     @cached_property
     def judged(self) -> pd.DataFrame:
-        """Those with a prediction. `unseen` is that of a fit which had seen the label of no copy of the post."""
-        judged = self.rows[self.rows.prediction != ""]
+        return self.rows[self.rows.prediction != ""]
+
+    @cached_property
+    def unseen(self) -> pd.DataFrame:
+        """Each judged post's verdict from a fit that had not seen its text. A labelled post speaks for its copies."""
+        judged = self.judged
         posts = self.task.posts.loc[judged.index]
         copies = [posts.text.map(lambda text: tidy(text).casefold()), posts.asked]
-        held_out = judged.prediction.where(judged.gold != "")
+        verdicts = judged[["prediction", "confidence"]]
+        held_out = verdicts[judged.gold != ""].reindex(judged.index)
         of_a_copy = held_out.groupby(copies, sort=False).transform("first")
-        return judged.assign(unseen=held_out.fillna(of_a_copy).fillna(judged.prediction))
+        return held_out.combine_first(of_a_copy).combine_first(verdicts)
 
     @cached_property
     def checked(self) -> pd.DataFrame:
-        return self.judged[self.judged.gold != ""]
+        """The labelled posts. Picked ones count only where the others are too few."""
+        labelled = self.judged[self.judged.gold != ""]
+        drawn = labelled.drop(list(self.picked))
+        return drawn if len(drawn) >= FEWEST else labelled
+
+    @property
+    def is_validated(self) -> bool:
+        """Whether the checked posts can speak for the table."""
+        return len(self.checked) >= FEWEST and self.picked.isdisjoint(self.checked.index)
 
     @cached_property
     def validation(self) -> Validation | None:
@@ -98,7 +109,7 @@ class Labelling:
         Accuracy alone would condemn a model that finds every post of a rare label, and as many others.
         """
         found = self.validation
-        if found is None or found.posts < FEWEST or found.with_people >= _FAIR_ALPHA:
+        if found is None or not self.is_validated or found.with_people >= _FAIR_ALPHA:
             return False
         return found.accuracy.value <= found.commonest + 1e-9
 
@@ -176,63 +187,3 @@ def agreement(table: TableSource, columns: Sequence[str]) -> pd.DataFrame:
 
 def _as_compared(cell: str) -> str:
     return ";".join(sorted(as_written(label.strip()) for label in cell.casefold().split(";")))
-
-
-# Signs that something is wrong
-
-
-def warn_of_doubts(labelling: Labelling, cuts: Cuts, adds_up: bool) -> None:
-    """`adds_up` says that the rule fuses sentences, so that a lean can grow with a post's length."""
-    name, found = labelling.task.name, labelling.validation
-    doubts = [_lean(labelling, adds_up), *_spreads(labelling, cuts)]
-    if found and found.posts >= FEWEST and found.among_people <= 0:
-        doubts.append(
-            f"On {name!r}, the coders ({listed(labelling.task.coders.labels)}) agree no more than by chance. "
-            "Check that each of those holds one person's labels on this dimension."
-        )
-    if found and labelling.is_useless:
-        doubts.append(
-            f"On the labelled posts, {name!r} does {USELESS}: the model is right on "
-            f"{found.accuracy.value:.1f}%, and that label on {found.commonest:.1f}%. Its rows are flagged."
-        )
-    for doubt in filter(None, doubts):
-        warnings.warn(doubt, stacklevel=2)
-
-
-def _lean(labelling: Labelling, adds_up: bool) -> str:
-    name, predictions = labelling.task.name, labelling.judged.prediction
-    sided = predictions[predictions != NOT_ADDRESSED]
-    if len(predictions) and sided.empty:
-        return f"Every post came out `{NOT_ADDRESSED}` on {name!r}. Its labels may be worded too narrowly."
-    if len(sided) < _TO_TELL_A_LEAN:
-        return ""
-    shares = sided.value_counts(normalize=True)
-    if shares.iloc[0] >= 0.9:
-        return (
-            f"{shares.iloc[0]:.0%} of the posts came out {shares.index[0]!r} on {name!r}. That may be true of "
-            "your posts, or the model may lean to that label: labelling a sample will tell."
-        )
-    ranks = labelling.task.posts.text[sided.index].map(len).rank()
-    for label in sided.unique() if adds_up and np.ptp(ranks) else []:
-        if ranks.corr(sided == label) > max(0.3, 2.6 / len(sided) ** 0.5):  # and more than chance would give
-            return (
-                f"On {name!r}, the longer a post, the likelier it came out {label!r}. "
-                "That may be true of your posts, or a lean that adds up: check some long ones."
-            )
-    return ""
-
-
-def _spreads(labelling: Labelling, cuts: Cuts) -> list[str]:
-    """Labels that came with no word on their draw may be the first rows, or posts that were picked out."""
-    unstated = labelling.checked.index
-    for draw in labelling.task.coders.draws:
-        if draw.is_stated:
-            unstated = unstated.difference(draw.stands_for.index)
-    kinds = {"the model's labels": labelling.judged.unseen}
-    kinds |= {repr(column): periods for column, periods in cuts.periods.items()}
-    return [
-        f"The posts labelled on {labelling.task.name!r} are spread over {kind} as no random draw would be, so "
-        "their validation and corrected shares may be off. Draw them with `tefspan sample`."
-        for kind, values in kinds.items()
-        if len(unstated) and is_lopsided(values, unstated)
-    ]
