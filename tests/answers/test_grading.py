@@ -74,6 +74,19 @@ def test_an_answer_stands_only_at_a_confidence_that_held_out_marks_vouch_for(rea
         assert sure == hers == "" and "confidence is under" in doubtful
 
 
+@pytest.mark.parametrize(
+    ("hers", "goes_to_her"),
+    [(["low"], True), (["high"], False), (["low", "high"], False)],
+)
+def test_no_score_stands_against_her_mark_for_the_same_answer(reasons, hers, goes_to_her):
+    table = pd.DataFrame({"question_id": "q", "answer": "high 0.95 Because", "score": hers})
+    unmarked = pd.DataFrame(
+        {"question_id": "q", "answer": ["high 0.95  because", "high 0.95 no"], "score": ""}
+    )
+    *_, same, other = reasons(pd.concat([table, unmarked], ignore_index=True), seen=SOUND, questions=SCALES)
+    assert same == "you gave the same answer another mark" * goes_to_her and other == ""
+
+
 def test_a_question_on_which_it_only_gives_the_commonest_level_goes_to_the_teacher_whole(reasons):
     lazy = seen("r", ["low"] * 46 + ["mid"] * 4, ["low"] * 50)
     found = reasons(answers(["", ""], ["low"] * 2, 0.99, ["q", "r"]), seen=SOUND + lazy, questions=SCALES)

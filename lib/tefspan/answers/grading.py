@@ -100,9 +100,10 @@ def grade(roll: Roll, judged: Iterable[Judged], description: Description, target
         own = fresh
         trust = find_trust(list(fresh.values()), scales, target)
 
+    marked = grouped((each for each in roll.responses if each.is_marked), _as_written)
     verdicts = []
     for response, guess in zip(roll.responses, guesses, strict=True):
-        why = _reason(response, guess, uncovered, trust)
+        why = _reason(response, guess, uncovered, trust, marked.get(_as_written(response), []))
         verdicts.append((*guess, why, _flag(response, guess, why), *_final(response, guess)))
     columns = [*Guess._fields, "why", "flag", "scored_by", "level", "points", "final_score"]
     rows = roll.rows.join(pd.DataFrame(verdicts, columns=columns))
@@ -129,8 +130,14 @@ def _checks_of(roll: Roll, guesses: list[Guess], learnt: dict[str, Check]) -> It
                 yield row, Check(key, each.question_id, each.level, unseen.prediction, unseen.confidence)
 
 
-def _reason(response: Response, guess: Guess, uncovered: Mapping[str, str], trust: Trust) -> str:
-    """Why it needs a person, or nothing."""
+def _as_written(response: Response) -> tuple[str, str]:
+    return response.question_id, response.text.casefold()
+
+
+def _reason(
+    response: Response, guess: Guess, uncovered: Mapping[str, str], trust: Trust, copies: Sequence[Response]
+) -> str:
+    """Why it needs a person, or nothing. `copies` are the same answer, from students whom a person has marked."""
     if response.is_marked or not response.text:
         return ""
     if response.may_be_unread:
@@ -149,6 +156,8 @@ def _reason(response: Response, guess: Guess, uncovered: Mapping[str, str], trus
         return f"the scorer's confidence is under {trust.least:.3g}"
     if guess.prediction == response.worth.lowest and guess.confidence < trust.least_for_none:
         return "the scorer is not sure enough to give no credit"
+    if copies and all(each.level != guess.prediction for each in copies):
+        return "you gave the same answer another mark"
     return ""
 
 
