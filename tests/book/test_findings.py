@@ -117,6 +117,14 @@ def test_the_chapter_on_branches_says_where_they_lead_and_where_they_guess(run_c
         assert scores["schools", "MiniLM", size].value > scores["schools", "branches", size].value
 
 
+def test_the_chapter_on_branches_says_that_they_lead_tef_and_clearly_so_only_on_speeches(run_cells):
+    leads = run_cells("apply/both", {}, until="rules")["over_rules"]
+    assert all(lead.value > 0 for own in leads.values() for lead in own.values())
+    for rule in ("TEF", "TEF (lean removed)"):
+        assert leads[rule]["imdb"].low < 0 < leads[rule]["speeches"].low
+    assert leads["Direct"]["speeches"].low < 0
+
+
 def test_the_front_page_says_that_no_trained_scorer_clearly_leads_on_new_questions():
     sides = ruspan_runs.read_runs()["SmolLM2-1.7B on Beetle and SciEntsBank, H100 trial"]
     for split in ("beetle UQ", "scientsbank UQ", "scientsbank UD"):
