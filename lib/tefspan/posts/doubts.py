@@ -32,8 +32,8 @@ def set_picked_aside(labelling: Labelling, cuts: Cuts) -> Labelling:
     for kind, values in _kinds(labelling, unstated, cuts).items():
         if is_lopsided(values, unstated):
             warnings.warn(
-                f"On {task.name!r}, {counted(len(unstated), 'labelled post')} are spread over {kind} as no random "
-                "draw would be, so they do not correct the shares. Draw the posts for that with `tefspan sample`.",
+                f"On {task.name!r}, the labels of {counted(len(unstated), 'post')} are spread over {kind} as no "
+                "random draw would be, so they do not correct the shares. Draw posts with `tefspan sample`.",
                 stacklevel=2,
             )
             return replace(labelling, task=task.drawn_as(stated), picked=frozenset(unstated))
