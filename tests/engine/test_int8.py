@@ -1,5 +1,3 @@
-import logging
-
 import pytest
 import torch
 from tefspan import InputError
@@ -104,14 +102,12 @@ def test_projections_that_share_an_input_round_it_once(tiny, monkeypatch):
 
 
 @on_x86
-@pytest.mark.parametrize("faster", [True, False])
-def test_int8_is_the_default_only_where_it_is_faster(tiny, monkeypatch, caplog, faster):
+@pytest.mark.parametrize("has_bfloat16", [True, False])
+def test_int8_is_the_default_for_reading_with_a_wide_model(tiny, monkeypatch, has_bfloat16):
+    monkeypatch.setattr(loading, "has_bfloat16", lambda: has_bfloat16)
     assert load_backbone(tiny, "cpu").precision != "int8"  # too narrow to gain
     monkeypatch.setattr(loading, "INT8_WIDTH", 0)
-    monkeypatch.setattr(int8, "is_faster", lambda: faster)
-    with caplog.at_level(logging.INFO, "tefspan"):
-        assert (load_backbone(tiny, "cpu").precision == "int8") == faster
-    assert ("no faster" in caplog.text) != faster
+    assert load_backbone(tiny, "cpu").precision == "int8"
     assert load_backbone(tiny, "cpu", frozen=False).precision != "int8"
 
 
@@ -137,23 +133,6 @@ def test_a_second_job_reuses_the_weights_but_not_the_counts(tiny):
     second = open_backend(tiny, precision="float32")
     assert second.model is first.model and second.tokens_read == 0 < first.tokens_read
     assert open_backend(tiny, precision="bfloat16").model is not first.model
-
-
-def test_the_choice_of_int8_is_made_once_for_a_machine(monkeypatch):
-    timings = iter([[1.0, 2.0], [2.0, 1.0]])
-    monkeypatch.setattr(int8, "_race", lambda: next(timings))
-    assert int8.is_faster() and int8.is_faster()
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": "another"})
-    assert not int8.is_faster()
-
-
-@on_x86
-def test_a_cpu_with_fast_bfloat16_takes_int8_too(tiny, monkeypatch):
-    monkeypatch.setattr(loading, "INT8_WIDTH", 0)
-    monkeypatch.setattr(loading, "has_bfloat16", lambda: True)
-    seconds = {(int8.Int8Linear, torch.float32): 1.0, (int8.PreparedLinear, torch.float32): 5.0}
-    monkeypatch.setattr(int8, "_seconds", lambda layer, states: seconds.get((type(layer), states.dtype), 1.0))
-    assert load_backbone(tiny, "cpu").precision == "int8"
 
 
 @on_x86

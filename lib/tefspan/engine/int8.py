@@ -10,7 +10,6 @@ Those rows are therefore taken twice: once rounded, and once more for what that 
 """
 
 import math
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -20,9 +19,7 @@ import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 
-from tefspan.engine.cache import recall_or_compute
-from tefspan.engine.kernels import PreparedLinear, has_onednn, projections
-from tefspan.storage import digest
+from tefspan.engine.kernels import has_onednn, projections
 
 SCHEME = "evened"  # part of every cache key: rename it when the rounding changes
 BLOCK = 64  # channels that are turned together
@@ -199,36 +196,3 @@ def overflows() -> bool:
     product = Product(torch.full((64, 64), STEPS, dtype=torch.int8), torch.ones(64))
     found = product(torch.full((64, 64), ZERO + STEPS, dtype=torch.uint8))
     return bool((found != 64 * STEPS * STEPS).any())
-
-
-def is_faster() -> bool:
-    """Whether one projection, rounding included, takes clearly less time in 8 bits than in float32 on this CPU.
-
-    bfloat16 is no rival here: with AMX it ties on a lone projection, though a whole model is slower in it.
-    The answer is stored. A job that chose another precision the next time would lose all its cached judgments.
-    """
-    key = digest(["int8 is faster", dict(torch.cpu.get_capabilities()), torch.__version__])
-    known = recall_or_compute({key: None}, lambda missing: [[_race() for _ in missing]])
-    ours, theirs = known[key]
-    return bool(1.1 * ours < theirs)
-
-
-def _race() -> list[float]:
-    """The best seconds of each. They take turns, so that a busy moment slows both."""
-    with torch.random.fork_rng(devices=[]):
-        linear = nn.Linear(2048, 2048, bias=False)
-        states = torch.randn(256, 2048)
-    rounded = Int8Linear(linear, SharedRounding())
-    usual = PreparedLinear(linear)
-    ours = []
-    theirs = []
-    for _ in range(20):
-        ours.append(_seconds(rounded, states.clone()))
-        theirs.append(_seconds(usual, states))
-    return [min(ours), min(theirs)]
-
-
-def _seconds(layer: nn.Module, states: Tensor) -> float:
-    started = time.perf_counter()
-    layer(states)
-    return time.perf_counter() - started

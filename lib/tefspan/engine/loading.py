@@ -206,8 +206,6 @@ def _load_int8(name: str, device: str, revision: str | None, depth: float, asked
             config = transformers.AutoConfig.from_pretrained(name, revision=revision).get_text_config()
         if config.hidden_size < INT8_WIDTH:
             return None
-        if not int8.is_faster():
-            return _without_int8("it is no faster on this CPU", asked)
     backbone = _load(name, device, "int8", False, revision, depth)
     if not any(projections(backbone.model)):
         return _without_int8(f"{name} has no layers of a kind that it knows", asked)
