@@ -109,5 +109,7 @@ apply/marks:  # with the default model
   - &curve {dataset: [beetle, scientsbank, istudio], model: "", precision: "", marks: [150, 300, 1000], draws: 5, pool: 1400, test_limit: 400}
   - {<<: *curve, dataset: asap_sas, pool: 1200, test_limit: 300}
   - {<<: *curve, dataset: beetle, marks: 1000, hold_out: questions}
+  # Whole benchmarks, for the ranking in ruspan/benchmarks.
+  - {dataset: [beetle, scientsbank], model: "", precision: "", marks: 0, hold_out: [answers, questions]}
 manual/rerun:
   - {record: tef/imdb_test-granite-4.0-350m-824d16b6.json}

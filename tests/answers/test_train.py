@@ -190,3 +190,4 @@ def test_in_the_recorded_runs_the_scores_that_stand_are_safe(root):
         pd.Series(standing).unstack().loc[["beetle", "scientsbank", "istudio", "asap_sas"], [150, 300, 1000]]
     )
     assert table.notna().all(axis=None) and table[1000].mean() >= 0.25
+    assert min(share for (_, marks), share in standing.items() if marks > 1000) > 0.5

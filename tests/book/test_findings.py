@@ -134,6 +134,16 @@ def test_the_front_page_says_that_no_trained_scorer_clearly_leads_on_new_questio
         assert measures.estimate("macro_f1", ours.outcomes(split), classifier.outcomes(split)).low < 0
 
 
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
+def test_benchmarks_says_that_the_larger_ruspan_leads_the_default_and_clearly_so_on_one_test(run_cells):
+    rows = run_cells("ruspan/benchmarks", {}, until="default")["over_default"]
+    larger = [(name.split(":")[0], row["lead"]) for name, row in rows.items() if "1.7B" in name]
+    assert len(dict(larger)) == 4 and all(lead.value > 0 for _, lead in larger)
+    assert {test for test, lead in larger if lead.low > 0} == {"Beetle UA"}
+    small = [row["lead"] for name, row in rows.items() if "135M" in name]
+    assert small and all(lead.value < 0 < lead.high for lead in small)
+
+
 def test_ruspans_sentences_say_which_leads_are_within_the_noise(found):
     [beaten] = [row for row in found["R1"].rows if abs(row.lead.value) > published.noise()]
     assert "135M" in beaten.parameters["model"] and beaten.test.startswith("UQ") and beaten.lead.high < 0

@@ -42,6 +42,7 @@ _METHODS = {
     "answer_rubric_alignment": ("Answer-rubric alignment", "#2f4f4f", "o"),
     "trained_generation": ("Trained generation", "#8c510a", "o"),
     "zero_shot_generation": ("Zero-shot generation", "#bfa37a", "o"),
+    "default_scorer": ("tefspan's default", GREEN, "s"),
     "branches": ("branches", RED, "o"),
     "mpnet": ("mpnet", PURPLE, "s"),
     "minilm": ("MiniLM", SKY, "D"),

@@ -89,6 +89,13 @@ class Run:
         return measures.estimate("macro_f1", self.outcomes(split, source))
 
 
+def default_outcomes(record: records.Record, method: str = "auto") -> measures.Outcomes:
+    """From a run of the default scorer, or of `words` beside it. Unseen questions are resampled whole."""
+    items = pd.DataFrame(record["items"])
+    is_unseen = record["parameters"]["hold_out"] == "questions"
+    return items.assign(predicted=items[method], cluster=items.question if is_unseen else items.id)
+
+
 def name_of_test(test: str) -> str:
     """`beetle UQ` in a reader's words."""
     dataset, split = test.split(" ", 1)
