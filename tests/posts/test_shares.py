@@ -247,6 +247,54 @@ def test_picked_posts_alone_correct_no_share_and_vouch_for_nothing(dated, codebo
     assert vouched.shares().labelled[0] == len(picked)
 
 
+@pytest.mark.parametrize("kind", list(PICKS)[:2])
+def test_picked_posts_do_not_pass_for_a_draw_within_groups(dated, codebook, kind):
+    dated = dated.assign(town=dated.town.where(dated.town == "Ely", "village"))
+    picked = pd.concat(PICKS[kind](own)[:40] for _, own in dated.groupby("town"))
+    row, said = overall(dated, codebook, picked, group="town")
+    assert np.isnan(row.corrected) and f"spread over {kind} as no random draw" in said
+    assert "within its groups" not in said
+
+
+def test_labels_from_one_group_do_not_stand_for_another_that_has_none(posts, codebook):
+    posts = posts.assign(town=posts.town.where(posts.town == "Ely", "village"))
+    row, said = overall(posts, codebook, posts[1200:].sample(100, random_state=0), group="town")
+    assert np.isnan(row.corrected) and "spread over 'town' as no random draw" in said
+
+
+def test_a_draw_within_groups_counts_though_the_model_sees_the_groups_differently(
+    posts, codebook, labelled_by
+):
+    posts = posts.assign(town=posts.town.where(posts.town == "Ely", "village"))
+    labelled_by(
+        lambda text: "favour" if int(text.split()[1]) >= 1200 else "against",
+        lambda text: 0.55 if int(text.split()[1]) >= 1200 else 0.95,
+    )
+    plain = tefspan.sample(posts, 100)
+    for seed in range(5):
+        sheet = posts.groupby("town").sample(120, random_state=seed)
+        for others in ([], [plain]):
+            row, said = overall(posts, codebook, sheet, *others, group="town")
+            assert is_near_forty(row, width=0.18) and "drawn at random within its groups" in said
+
+
+def test_a_second_look_at_one_groups_drawn_posts_is_no_draw_within_groups(posts, codebook):
+    posts = posts.assign(town=posts.town.where(posts.town == "Ely", "village"))
+    sheet = tefspan.sample(posts, 200)
+    again = posts[1200:][posts.text[1200:].isin(sheet.text)]
+    alone, both = (overall(posts, codebook, sheet, *more, group="town")[0] for more in ([], [again]))
+    assert both.equals(alone)
+
+
+@pytest.mark.parametrize("cut", [{"group": "town"}, {"time": "month"}])
+def test_a_cut_shows_the_draw_whether_it_is_given_to_measure_or_to_shares(dated, codebook, cut):
+    dated = dated.assign(town=dated.town.where(dated.town == "Ely", "village"))
+    sheet = filled(dated.groupby("town").sample(150, random_state=0))
+    later = tefspan.measure(dated, codebook, labels=sheet)
+    at_once = tefspan.measure(dated, codebook, labels=sheet, **cut)
+    pd.testing.assert_frame_equal(later.shares(**cut), at_once.shares())
+
+
 def test_a_random_draw_counts_though_it_does_not_say_that_it_is_one(dated, codebook):
     drawn = tefspan.sample(dated, 100)
     for seed in range(10):

@@ -5,53 +5,94 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from tefspan.errors import counted, listed
 from tefspan.posts.codebook import NOT_ADDRESSED
-from tefspan.posts.sheets import is_lopsided
+from tefspan.posts.sheets import Draw
 from tefspan.posts.table import Cuts
 from tefspan.posts.validation import USELESS, Labelling
 from tefspan.statistics import FEWEST
 
+_SELDOM = 0.001  # of random draws
 _TO_TELL_A_LEAN = 20  # posts
 _USUAL_GAP = 0.1  # in mean confidence: a labelled post is judged by another fit than the rest
 
 
-def set_picked_aside(labelling: Labelling, cuts: Cuts) -> Labelling:
-    """Labels that came with no word on their draw may be the first rows, the review queue or the model's errors.
+def with_draw_inferred(labelling: Labelling, cuts: Cuts) -> Labelling:
+    """Labels that came with no word on their draw are a plain one, unless their posts show otherwise.
 
-    Where their posts show that, they stand for no others.
+    They may be a draw within groups. Or they were picked, as the review queue is, and stand for no others.
     """
     task = labelling.task
     stated = [draw for draw in task.coders.draws if draw.is_stated]
     unstated = labelling.checked.index
     for draw in stated:
         unstated = unstated.difference(draw.stands_for.index)
-    if unstated.empty:
+    if unstated.empty or labelling.picked:
         return labelling
-    for kind, values in _kinds(labelling, unstated, cuts).items():
-        if is_lopsided(values, unstated):
-            warnings.warn(
-                f"On {task.name!r}, the labels of {counted(len(unstated), 'post')} are spread over {kind} as no "
-                "random draw would be, so they do not correct the shares. Draw posts with `tefspan sample`.",
-                stacklevel=2,
-            )
-            return replace(labelling, task=task.drawn_as(stated), picked=frozenset(unstated))
-    return labelling
+
+    judged = labelling.judged.index
+    uneven = [name for name, groups in cuts.groups.items() if _is_lopsided(groups[judged], unstated)]
+    within = uneven[0] if uneven else ""
+    spread = f"On {task.name!r}, the labels of {counted(len(unstated), 'post')} are spread over"
+    if kind := _picked_by(labelling, unstated, cuts, within):
+        warnings.warn(
+            f"{spread} {kind} as no random draw would be, so they do not correct the shares. "
+            "Draw posts with `tefspan sample`.",
+            stacklevel=2,
+        )
+        return replace(labelling, task=task.drawn_as(stated, {}), picked=frozenset(unstated))
+    if not within:
+        return labelling
+    warnings.warn(
+        f"{spread} {within!r} as no plain random draw would be. "
+        "The shares take them as drawn at random within its groups.",
+        stacklevel=2,
+    )
+    sheets = listed(draw.name for draw in task.coders.draws if not draw.is_stated)
+    inferred = Draw(sheets, pd.Series(np.nan, unstated), within)
+    return replace(labelling, task=task.drawn_as([*stated, inferred], cuts.groups))
 
 
-def _kinds(labelling: Labelling, unstated: pd.Index, cuts: Cuts) -> dict[str, pd.Series]:
-    """In these a random draw is like the table, or where only labelled posts have them, like any other draw."""
-    kinds = {repr(column): periods for column, periods in cuts.periods.items()}
-    kinds["the model's labels"] = labelling.unseen.prediction
-    confidence = labelling.unseen.confidence.fillna(0)
-    if abs(confidence[unstated].mean() - confidence.mean()) > _USUAL_GAP:
+def _picked_by(labelling: Labelling, drawn: pd.Index, cuts: Cuts, within: str) -> str:
+    """Something in which the drawn posts are unlike the others of their groups, if there is any."""
+    judged, checked = labelling.unseen, labelling.checked
+    strata = cuts.groups[within][judged.index] if within else pd.Series("", judged.index)
+    missed = strata.value_counts(normalize=True).drop(strata[drawn].unique())
+    if ((1 - missed) ** len(drawn) < _SELDOM).any():  # and a draw within groups leaves out no large one
+        return repr(within)
+
+    kinds = {repr(column): periods[judged.index] for column, periods in cuts.periods.items()}
+    kinds["the model's labels"] = judged.prediction
+    confidence = judged.confidence.fillna(0)
+    usual = np.average(confidence, weights=_chances(strata, drawn))
+    if abs(confidence[drawn].mean() - usual) > _USUAL_GAP:
         quartiles = np.ceil(4 * confidence.rank(pct=True))
         kinds["the model's confidence"] = quartiles
-    checked = labelling.checked
+    # Only labelled posts have these, so here the comparison is with any other draw.
     kinds["people's labels"] = checked.gold
     kinds["the model's errors"] = checked.gold != checked.prediction
-    return kinds
+    for kind, values in kinds.items():
+        if _is_lopsided(values, drawn, _chances(strata[values.index], drawn)):
+            return kind
+    return ""
+
+
+def _chances(strata: pd.Series, drawn: pd.Index) -> pd.Series:
+    """For each post, the part of its stratum that was drawn."""
+    is_drawn = pd.Series(strata.index.isin(drawn), strata.index)
+    return is_drawn.groupby(strata).transform("mean")
+
+
+def _is_lopsided(kinds: pd.Series, drawn: pd.Index, chances: pd.Series | float = 1.0) -> bool:
+    """Whether some kind has more or fewer of the drawn posts than these chances could well give it."""
+    expected = pd.Series(chances, kinds.index).groupby(kinds).sum()
+    parts = expected / expected.sum()
+    counts = kinds[drawn].value_counts().reindex(parts.index, fill_value=0)
+    as_few = bdtr(counts, len(drawn), parts)
+    as_many = bdtr(len(drawn) - counts, len(drawn), 1 - parts)
+    return bool(2 * len(parts) * np.minimum(as_few, as_many).min() < _SELDOM)
 
 
 def warn_of_doubts(labelling: Labelling, adds_up: bool) -> None:

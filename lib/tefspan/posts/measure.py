@@ -15,7 +15,7 @@ from tefspan.errors import InputError, counted
 from tefspan.files.table import TableSource, with_columns
 from tefspan.files.writing import check_fits, check_outputs, write_table
 from tefspan.posts.codebook import CodebookSource
-from tefspan.posts.doubts import set_picked_aside, warn_of_doubts
+from tefspan.posts.doubts import warn_of_doubts, with_draw_inferred
 from tefspan.posts.models import Models
 from tefspan.posts.report import methods_paragraph, say_findings, write_report
 from tefspan.posts.sentence_rules import SentenceRule, label_by_sentences, sentence_rule
@@ -80,7 +80,7 @@ class Measurement:
         That interval is `narrowed` by so much, against people's labels alone. It is wider where posts that
         share a value of the column `cluster` are alike. The arguments default to those of `measure`.
         """
-        return share_table(self._labellings, self._cuts(group, time, cluster))
+        return share_table(*self._cut_by(group, time, cluster))
 
     def report(
         self,
@@ -92,14 +92,18 @@ class Measurement:
         """Write a page with what to do next, the validation, the shares, posts to read, and the methods."""
         check_outputs([], [], path)
         with recorded_warnings() as caught:
-            cuts = self._cuts(group, time, cluster)
+            labellings, cuts = self._cut_by(group, time, cluster)
         info = self.info | {"warnings": list(dict.fromkeys([*self.info["warnings"], *caught]))}
-        info["methods"] = methods_paragraph(info, self._labellings, cuts)
-        write_report(Path(path), info, self._posts.table, self._labellings, cuts)
+        info["methods"] = methods_paragraph(info, labellings, cuts)
+        write_report(Path(path), info, self._posts.table, labellings, cuts)
 
-    def _cuts(self, group: str | Sequence[str] | None, time: str | None, cluster: str | None) -> Cuts:
+    def _cut_by(
+        self, group: str | Sequence[str] | None, time: str | None, cluster: str | None
+    ) -> tuple[list[Labelling], Cuts]:
+        """New groups or periods may show how the labelled posts were drawn."""
         given = read_cuts(self._posts.table, group, time, cluster)
-        return Cuts(*(new or own for new, own in zip(given, self._posts.cuts, strict=True)))
+        cuts = Cuts(*(new or own for new, own in zip(given, self._posts.cuts, strict=True)))
+        return [with_draw_inferred(each, cuts) for each in self._labellings], cuts
 
 
 def measure(
@@ -163,7 +167,7 @@ def measure(
         labellings = [_label(task, by_sentences, backend, encoder, pilot, progress) for task in posts.tasks]
 
         labellings = _flag_other_languages(labellings, models.beyond(first.readable.text))
-        labellings = [set_picked_aside(each, posts.cuts) for each in labellings]
+        labellings = [with_draw_inferred(each, posts.cuts) for each in labellings]
         for each in labellings:
             warn_of_doubts(each, adds_up=bool(by_sentences))
         info = _info(posts, labellings, backend, encoder)

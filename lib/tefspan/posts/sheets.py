@@ -9,7 +9,6 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-import scipy  # which loads its parts when they are first used, and a draw uses none
 
 from tefspan.errors import InputError, listed
 from tefspan.files.table import Table, means_nothing, plain_text, unguarded
@@ -126,20 +125,6 @@ class Draw:
     def is_stated(self) -> bool:
         return bool(self.within or self.stands_for.notna().any())
 
-    def within_any_of(self, groups: Mapping[str, pd.Series]) -> "Draw":
-        """A sheet that does not say how it was drawn is a plain draw, unless its groups rule that out."""
-        if self.is_stated:
-            return self
-        for name, each in groups.items():
-            if is_lopsided(each, self.stands_for.index):
-                warnings.warn(
-                    f"{self.name}: the labelled posts are spread over {name!r} as no plain random draw would be. "
-                    "The shares take them as drawn at random within its groups.",
-                    stacklevel=2,
-                )
-                return replace(self, within=name)
-        return self
-
 
 def read_draws(sheet: Table, post_of: Mapping[int, int], labelled: set[int]) -> list[Draw]:
     """From each row's post, and the posts that were labelled. Those also stand for the rows left empty.
@@ -177,15 +162,6 @@ def _numbers(sheet: Table, name: str, most: float) -> pd.Series:
                 f"{sheet.where(row)}: {cell!r} cannot be a {name}. Restore it from the drawn sheet."
             )
     return numbers
-
-
-def is_lopsided(kinds: pd.Series, drawn: pd.Index) -> bool:
-    """Whether some kind has more or fewer of the drawn posts than chance gives it once in a thousand draws."""
-    parts = kinds.value_counts(normalize=True)
-    counts = kinds[drawn].value_counts().reindex(parts.index, fill_value=0)
-    as_few = scipy.special.bdtr(counts, len(drawn), parts)
-    as_many = scipy.special.bdtr(len(drawn) - counts, len(drawn), 1 - parts)
-    return bool(2 * len(parts) * np.minimum(as_few, as_many).min() < 0.001)
 
 
 def weigh(draws: Sequence[Draw], groups: pd.DataFrame) -> pd.DataFrame:

@@ -53,8 +53,10 @@ class Task:
     def readable(self) -> pd.DataFrame:
         return self.posts[self.posts.text != ""]
 
-    def drawn_as(self, draws: list[Draw]) -> "Task":
-        return replace(self, coders=self.coders._replace(draws=draws), weights=weigh(draws, self.groups))
+    def drawn_as(self, draws: list[Draw], more_groups: Mapping[str, pd.Series]) -> "Task":
+        groups = self.groups.assign(**more_groups)
+        coders = self.coders._replace(draws=draws)
+        return replace(self, coders=coders, groups=groups, weights=weigh(draws, groups))
 
 
 class Cuts(NamedTuple):
@@ -123,7 +125,7 @@ def read_posts(
     for name, dimension in dimensions.items():
         gold = coders[name].gold(dimension)
         posts = texts.assign(asked=asked[name], gold=[gold.get(post, "") for post in texts.index])
-        draws = _among(coders[name].draws, readable, table, cuts)
+        draws = _among(coders[name].draws, readable, table)
         groups = pd.DataFrame({each.within: groups_of(table, each.within) for each in draws}, readable)
         drawn = coders[name]._replace(draws=draws)
         tasks.append(Task(name, dimension, posts, drawn, groups, weigh(draws, groups), language))
@@ -211,11 +213,10 @@ def _filled(table: Table, dimension: Dimension) -> list[Dimension]:
     return list(map(fill, *map(table.required, names)))
 
 
-def _among(draws: Sequence[Draw], readable: pd.Index, table: Table, cuts: Cuts) -> list[Draw]:
+def _among(draws: Sequence[Draw], readable: pd.Index, table: Table) -> list[Draw]:
     """Without the posts that have nothing to judge, or lie beyond the limit."""
     for draw in draws:
         if draw.within and table.position(draw.within) is None:
             raise InputError(f"{draw.name}: it was drawn within {draw.within!r}, no column of {table.name}.")
-    shown = {column: groups[readable] for column, groups in cuts.groups.items()}
     kept = [replace(each, stands_for=each.stands_for[each.stands_for.index.isin(readable)]) for each in draws]
-    return [each.within_any_of(shown) for each in kept if len(each.stands_for)]
+    return [each for each in kept if len(each.stands_for)]
