@@ -18,12 +18,20 @@ _ALONE = r"(?!\w)[\W\d]*$"
 _BEST = (
     "excellent|exemplary|outstanding|exceeds|exceeding|exceptional|advanced|expert|mastery|distinction|very good|"
     "full (?:credit|marks|points)|(?:fully )?correct|right|true|yes|richtig|sehr gut|corret[oa]|cert[oa]|"
-    f"(?:full|complete|high|strong|a[+*]?){_ALONE}"
+    f"distinguished|perfect|(?:full|complete|high|strong|great|a[+*]?){_ALONE}"
 )
 _WORST = (
     "poor|weak|wrong|incorrect|incomplete|inadequate|insufficient|unsatisfactory|unacceptable|fail|false|"
-    "beginning|beginner|novice|emerging|below|needs|not yet|not met|does not|no credit|no marks|"
-    f"falsch|ungenügend|errad[oa]|incorret[oa]|(?:low|no|f){_ALONE}"
+    "beginning|beginner|novice|emerging|below|needs|does not|no credit|no marks|"
+    "not (?:yet|met|achieved|attempted|correct|competent|demonstrated|evident|mastered|proficient)|"
+    f"falsch|ungenügend|mangelhaft|errad[oa]|incorret[oa]|(?:bad|missing|low|no|f){_ALONE}"
+)
+# Either of these may stand at either end of a scale, so they count only against each other.
+_ENOUGH = (
+    "good|proficient|competent|accomplished|achieved|mastered|meets|met|secure|thorough|satisfactory|pass"
+)
+_PART_WAY = (
+    "approaching|approaches|basic|developing|fair|limited|minimal|partial|partially|partly|working towards?"
 )
 
 
@@ -45,7 +53,10 @@ def lowest_first(levels: list[str]) -> list[str]:
     if are_numbers(levels):
         return sorted(levels, key=float)
     backwards = levels[::-1]
-    rise = _merit(levels[-1]) - _merit(levels[0])
+    first, last = levels[0], levels[-1]
+    rise = _merit(last) - _merit(first)
+    if rise == 0:
+        rise = _is_step_up(first, last) - _is_step_up(last, first)
     if rise < 0 or (rise == 0 and _rising_numbers(backwards)):
         return backwards
     return levels
@@ -53,11 +64,15 @@ def lowest_first(levels: list[str]) -> list[str]:
 
 def _merit(name: str) -> int:
     """1 for the name of a best level, -1 for that of a worst, and otherwise 0."""
+    return _opens_with(name, _BEST) - _opens_with(name, _WORST)
 
-    def opens_with(words: str) -> bool:
-        return bool(re.match(rf"(?:level)?[\W\d]*(?:{words})(?!\w)", name.casefold()))
 
-    return opens_with(_BEST) - opens_with(_WORST)
+def _is_step_up(low: str, high: str) -> bool:
+    return _opens_with(low, _PART_WAY) and _opens_with(high, _ENOUGH)
+
+
+def _opens_with(name: str, words: str) -> bool:
+    return bool(re.match(rf"(?:level)?[\W\d]*(?:{words})(?!\w)", name.casefold()))
 
 
 def numbers_in(texts: Sequence[str]) -> list[float]:
