@@ -136,11 +136,11 @@ def test_the_front_page_says_that_no_trained_scorer_clearly_leads_on_new_questio
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
 def test_benchmarks_says_that_the_larger_ruspan_leads_the_default_and_clearly_so_on_one_test(run_cells):
-    rows = run_cells("ruspan/benchmarks", {}, until="default")["over_default"]
-    larger = [(name.split(":")[0], row["lead"]) for name, row in rows.items() if "1.7B" in name]
+    panels = run_cells("ruspan/benchmarks", {}, until="default")["over_default"]
+    larger = [row for name, panel in panels.items() if "1.7B" in name for row in panel.items()]
     assert len(dict(larger)) == 4 and all(lead.value > 0 for _, lead in larger)
     assert {test for test, lead in larger if lead.low > 0} == {"Beetle UA"}
-    small = [row["lead"] for name, row in rows.items() if "135M" in name]
+    small = [lead for name, panel in panels.items() if "135M" in name for lead in panel.values()]
     assert small and all(lead.value < 0 < lead.high for lead in small)
 
 
