@@ -144,6 +144,20 @@ def test_benchmarks_says_that_the_larger_ruspan_leads_the_default_and_clearly_so
     assert small and all(lead.value < 0 < lead.high for lead in small)
 
 
+def test_benchmarks_says_that_the_default_misses_by_two_levels_more_often_and_hands_most_of_those_back():
+    run = ruspan_runs.read_runs()["SmolLM2-1.7B on Beetle and SciEntsBank, H100 trial"]["ruspan_no_align"]
+
+    def far(outcomes):
+        return outcomes[abs(outcomes.gold.astype(int) - outcomes.predicted.astype(int)) > 1]
+
+    assert ruspan_runs.default_beside(run, "scientsbank UD") is None
+    for split in ("beetle UA", "beetle UQ", "scientsbank UA", "scientsbank UQ"):
+        sides = run.outcomes(split), ruspan_runs.default_beside(run, split)
+        assert len(far(sides[0])) < len(far(sides[1]))
+        assert far(sides[1]).auto_stands.mean() < 0.5
+        assert measures.estimate("qwk", *sides).value >= measures.estimate("macro_f1", *sides).value
+
+
 def test_ruspans_sentences_say_which_leads_are_within_the_noise(found):
     [beaten] = [row for row in found["R1"].rows if abs(row.lead.value) > published.noise()]
     assert "135M" in beaten.parameters["model"] and beaten.test.startswith("UQ") and beaten.lead.high < 0

@@ -70,6 +70,7 @@ def test_the_measures_are_the_usual_ones():
     expected = {
         "accuracy": right.mean(),
         "macro_f1": f1_score(gold, predicted, average="macro"),
+        "qwk": cohen_kappa_score(gold, predicted, weights="quadratic"),
         "middle_f1": f1_score(gold == 1, predicted == 1),
         "ends_over_middle": (kappa[0] + kappa[2]) / 2 - kappa[1],
         "calibration": ece(outcomes.confidence, right),

@@ -149,10 +149,11 @@ def draw_panels(
     title: str,
     dashed: Mapping[str, float] | float | None = None,
     ranked: bool = False,
+    method: str = "",
 ) -> None:
     """Show groups of estimates under their headings, on one scale, each with its `dashed` line.
 
-    With `ranked`, each group has its highest first.
+    With `ranked`, each group has its highest first. Where all rows are of one `method`, they take its colour.
     """
     panels = {heading: estimates for heading, estimates in panels.items() if estimates}
     if not panels:
@@ -175,7 +176,7 @@ def draw_panels(
         if ranked:
             entries.sort(key=lambda entry: -entry[1].value)
         for name, estimate in entries:
-            style = style_of(name)
+            style = style_of(NAMES.get(method, name))
             ax.plot([estimate.low, estimate.high], [row, row], color=style["color"], linewidth=2)
             ax.plot(estimate.value, row, **style)
             names[row] = name

@@ -69,6 +69,12 @@ def _margins(confusion: Array) -> tuple[Array, Array, Array]:
     return confusion.diagonal(axis1=-2, axis2=-1), confusion.sum(axis=-1), confusion.sum(axis=-2)
 
 
+def _dealt(confusion: Array) -> Array:
+    """The table to expect if the same predictions were shuffled among the items."""
+    _, gold, given = _margins(confusion)
+    return gold[..., :, None] * given[..., None, :] / gold.sum(axis=-1).clip(1)[..., None, None]
+
+
 def _accuracy(confusion: Array) -> Array:
     right, gold, _ = _margins(confusion)
     return _share(right.sum(axis=-1), gold.sum(axis=-1))
@@ -89,6 +95,15 @@ def _ends_over_middle(confusion: Array) -> Array:
     by_chance = gold * given / gold.sum(axis=-1, keepdims=True).clip(1)
     kappa = _share(right - by_chance, (gold + given) / 2 - by_chance)
     return kappa[..., [0, -1]].mean(axis=-1) - kappa[..., 1:-1].mean(axis=-1)
+
+
+def _qwk(confusion: Array) -> Array:
+    """Kappa in which a miss costs the square of its distance in levels."""
+    levels = np.arange(confusion.shape[-1])
+    cost = np.subtract.outer(levels, levels) ** 2
+    found = (cost * confusion).sum(axis=(-2, -1))
+    by_chance = (cost * _dealt(confusion)).sum(axis=(-2, -1))
+    return _share(by_chance - found, by_chance)
 
 
 def _mean(sums: Array) -> Array:
@@ -126,6 +141,7 @@ class Measure:
 MEASURES = {
     "accuracy": Measure("accuracy", _confusion, _accuracy),
     "macro_f1": Measure("macro-F1", _confusion, _macro_f1),
+    "qwk": Measure("QWK", _confusion, _qwk, limits=(-100, 100)),
     "middle_f1": Measure("F1 on the middle level", _confusion, _middle_f1),
     "ends_over_middle": Measure(
         "kappa on the end levels over the middle", _confusion, _ends_over_middle, limits=(-200, 200)
@@ -151,8 +167,7 @@ def scores(measure: str, outcomes: Outcomes, dealt_at_random: bool = False) -> S
     left_out = total - by_cluster if len(clusters) > 1 else by_cluster  # one cluster gives no interval
     tables = np.concatenate([total[None], left_out])
     if dealt_at_random:
-        _, gold, given = _margins(tables)
-        tables = gold[..., :, None] * given[..., None, :] / gold.sum(axis=-1).clip(1)[..., None, None]
+        tables = _dealt(tables)
     values = MEASURES[measure].score(tables)
     return Scores(values[0], values[1:])
 
@@ -166,6 +181,14 @@ def estimate(measure: str, outcomes: Outcomes, minus: Outcomes | None = None) ->
     if _items(outcomes) != _items(minus):
         raise InputError("Two runs can be compared only on the same items.")
     return (scores(measure, outcomes) - scores(measure, minus)).interval()
+
+
+def panels(measure: str, tests: Mapping[str, Mapping[str, Outcomes]]) -> dict[str, dict[str, Estimate]]:
+    """For each test, the estimate of each side."""
+    found = {}
+    for heading, sides in tests.items():
+        found[heading] = {name: estimate(measure, outcomes) for name, outcomes in sides.items()}
+    return found
 
 
 def _items(outcomes: Outcomes) -> set[tuple[str, str]]:

@@ -96,6 +96,18 @@ def default_outcomes(record: records.Record, method: str = "auto") -> measures.O
     return items.assign(predicted=items[method], cluster=items.question if is_unseen else items.id)
 
 
+def default_beside(run: Run, split: str) -> measures.Outcomes | None:
+    """The default scorer on the same test answers, if it has been run with all of the set's marks."""
+    dataset = run.test_of(split).split()[0]
+    tested = set(run.items.id[run.items.split == split])
+    for record in records.read_records("default_scorer"):
+        given = record["parameters"]
+        is_whole = not any(given[name] for name in ("model", "marks", "pool"))
+        if is_whole and given["dataset"] == dataset and {item["id"] for item in record["items"]} == tested:
+            return default_outcomes(record)
+    return None
+
+
 def name_of_test(test: str) -> str:
     """`beetle UQ` in a reader's words."""
     dataset, split = test.split(" ", 1)
