@@ -27,7 +27,9 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.1f} ({self.low:.1f} to {self.high:.1f})"
+        """An end near zero gets more digits, since its side of zero decides what the interval says."""
+        ends = [round(float(end), 3 if abs(end) < 0.05 else 1) for end in (self.low, self.high)]
+        return f"{self.value:.1f} ({ends[0]:z} to {ends[1]:z})"
 
 
 # How often a model is right

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
-from tefspan.statistics import agreement, alpha, coder_agreement, confusion, exact_accuracy, kappa
+from tefspan.statistics import Estimate, agreement, alpha, coder_agreement, confusion, exact_accuracy, kappa
 
 
 def test_the_figures_agree_with_their_definitions_on_a_scale_that_skips_a_level():
@@ -58,3 +58,15 @@ def test_alpha_is_undefined_without_two_labels_on_shared_items():
 
 def test_twelve_right_of_twelve_is_no_certainty():
     assert str(exact_accuracy([1] * 12, [1] * 12)) == "100.0 (75.8 to 100.0)"
+
+
+@pytest.mark.parametrize(
+    ("estimate", "written"),
+    [
+        ((1.1, 0.0123, 2.16), "1.1 (0.012 to 2.2)"),
+        ((-4.2, -8.46, -0.031), "-4.2 (-8.5 to -0.031)"),
+        ((50, -1e-15, 100), "50.0 (0.0 to 100.0)"),
+    ],
+)
+def test_a_written_interval_shows_on_which_side_of_zero_it_ends(estimate, written):
+    assert str(Estimate(*estimate)) == written
